@@ -1,0 +1,78 @@
+package v1alpha1
+
+// TTL is a DNS time to live, in seconds.
+type TTL int64
+
+// LoadBalancerStatus lists where a cluster takes traffic. It has the shape of
+// the core API's type of the same name.
+type LoadBalancerStatus struct {
+	// ingress lists the addresses and host names, sorted.
+	// +optional
+	// +listType=atomic
+	Ingress []LoadBalancerIngress `json:"ingress,omitempty"`
+}
+
+// LoadBalancerIngress is one place where a cluster takes traffic.
+type LoadBalancerIngress struct {
+	// ip is an IPv4 or IPv6 address.
+	// +optional
+	IP string `json:"ip,omitempty"`
+	// hostname is the load balancer's name. Where there is no ip, the addresses
+	// that it resolves to are published.
+	// +optional
+	Hostname string `json:"hostname,omitempty"`
+}
+
+// ClusterReason says why a cluster serves a record or does not.
+type ClusterReason string
+
+const (
+	// ClusterServing means that the cluster's addresses are in DNS.
+	ClusterServing ClusterReason = "Serving"
+	// ClusterNotFound means that the cluster has no such Service or Ingress.
+	ClusterNotFound ClusterReason = "NotFound"
+	// ClusterNoAddress means that the object is there but has no address.
+	ClusterNoAddress ClusterReason = "NoAddress"
+	// ClusterNoReadyEndpoints means that the Service has no ready endpoint.
+	ClusterNoReadyEndpoints ClusterReason = "NoReadyEndpoints"
+	// ClusterUnreachable means that the cluster's API server does not answer.
+	ClusterUnreachable ClusterReason = "Unreachable"
+)
+
+// Condition types.
+const (
+	// ConditionReady is true when every name asked for has an address.
+	ConditionReady = "Ready"
+	// ConditionFresh is true when the answer rests on current data.
+	ConditionFresh = "Fresh"
+)
+
+// Reasons of the Ready condition. Of those that make it false, the first that
+// applies is given.
+const (
+	ReasonServing          = "Serving"
+	ReasonAccepted         = "Accepted"
+	ReasonDomainNotFound   = "DomainNotFound"
+	ReasonNoServingCluster = "NoServingCluster"
+	ReasonInvalidName      = "InvalidName"
+	ReasonNotAllowed       = "NotAllowed"
+)
+
+// Reasons of the Fresh condition of records and DNSEndpoints.
+const (
+	ReasonCurrent       = "Current"
+	ReasonMemberStale   = "MemberStale"
+	ReasonLookupFailed  = "LookupFailed"
+	ReasonLookupPending = "LookupPending"
+)
+
+// Reasons for which the Fresh condition of a MemberCluster is false.
+const (
+	ReasonConnecting       = "Connecting"
+	ReasonUnreachable      = "Unreachable"
+	ReasonUnauthorized     = "Unauthorized"
+	ReasonForbidden        = "Forbidden"
+	ReasonCertificateError = "CertificateError"
+	ReasonThrottled        = "Throttled"
+	ReasonWatchFailed      = "WatchFailed"
+)

@@ -1,0 +1,118 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Prefixes of the names of computed DNSEndpoints. Users cannot store under them.
+const (
+	ServiceEndpointPrefix = "service-"
+	IngressEndpointPrefix = "ingress-"
+	RouteEndpointPrefix   = "route-"
+)
+
+// Values of Endpoint.RecordType.
+const (
+	RecordTypeA     = "A"
+	RecordTypeAAAA  = "AAAA"
+	RecordTypeCNAME = "CNAME"
+	RecordTypeMX    = "MX"
+	RecordTypeNS    = "NS"
+	RecordTypeSRV   = "SRV"
+	RecordTypeTXT   = "TXT"
+)
+
+// +genclient
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// DNSEndpoint is a set of DNS records to publish. Those named service-NAME and
+// ingress-NAME are computed from the record NAME, and are read-only. Users may
+// store their own under any name that does not start with service-, ingress-
+// or route-.
+type DNSEndpoint struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec holds the DNS records.
+	// +optional
+	Spec DNSEndpointSpec `json:"spec,omitempty"`
+	// status is computed when it is read. Writes to it are ignored.
+	// +optional
+	Status DNSEndpointStatus `json:"status,omitempty"`
+}
+
+// DNSEndpointSpec holds DNS records.
+type DNSEndpointSpec struct {
+	// endpoints are the record sets, at most 10000 in a stored object. Computed
+	// ones are sorted by name, then type.
+	// +optional
+	// +listType=atomic
+	Endpoints []Endpoint `json:"endpoints,omitempty"`
+}
+
+// Endpoint is the DNS records of one name and type.
+type Endpoint struct {
+	// dnsName is the name. It is kept in canonical form: lower case, A-labels, no
+	// final dot.
+	DNSName string `json:"dnsName"`
+	// targets are the values, at most 1000: addresses for A and AAAA, one name for
+	// CNAME, names for NS, "PREFERENCE HOST" for MX, "PRIORITY WEIGHT PORT HOST"
+	// for SRV, and text for TXT.
+	// +listType=atomic
+	Targets []string `json:"targets"`
+	// recordType is A, AAAA, CNAME, MX, NS, SRV or TXT.
+	RecordType string `json:"recordType"`
+	// recordTTL is the time to live in seconds, at most 2147483647. Absent or 0
+	// leaves it to the publisher.
+	// +optional
+	RecordTTL TTL `json:"recordTTL,omitempty"`
+	// labels are passed on to the publisher.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+	// setIdentifier tells apart record sets of one name and type, for providers
+	// that have routing policies.
+	// +optional
+	SetIdentifier string `json:"setIdentifier,omitempty"`
+	// providerSpecific holds settings that are passed on to the DNS provider.
+	// +optional
+	// +listType=atomic
+	ProviderSpecific []ProviderSpecificProperty `json:"providerSpecific,omitempty"`
+}
+
+// ProviderSpecificProperty is a setting that one DNS provider understands.
+type ProviderSpecificProperty struct {
+	// name is the name of the setting.
+	Name string `json:"name"`
+	// value is its value.
+	// +optional
+	Value string `json:"value,omitempty"`
+}
+
+// DNSEndpointStatus says how far a DNSEndpoint can be trusted.
+type DNSEndpointStatus struct {
+	// observedGeneration always equals metadata.generation, so that external-dns
+	// has no status to write.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// conditions are Ready and Fresh, as on the record of a computed DNSEndpoint.
+	// A stored one has Ready alone.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +patchStrategy=merge
+	// +patchMergeKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty" patchStrategy:"merge" patchMergeKey:"type"`
+}
+
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// DNSEndpointList is a list of DNSEndpoint objects.
+type DNSEndpointList struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard list metadata.
+	// +optional
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	// items are the objects in the list.
+	Items []DNSEndpoint `json:"items"`
+}

@@ -1,0 +1,50 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// +genclient
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// Domain is a DNS domain under which ServiceDNSRecords get their names. Only
+// Domains in the server's system namespace have any effect.
+type Domain struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// domain is the DNS domain, such as example.com. Upper case, a final dot and
+	// Unicode are accepted.
+	Domain string `json:"domain"`
+	// nameServer is the host name of the domain's authoritative name server. It
+	// does not affect the names that are computed.
+	// +optional
+	NameServer string `json:"nameServer,omitempty"`
+	// status is computed when it is read. Writes to it are ignored.
+	// +optional
+	Status DomainStatus `json:"status,omitempty"`
+}
+
+// DomainStatus says whether a Domain is in effect.
+type DomainStatus struct {
+	// conditions holds Ready, which is false outside the system namespace.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +patchStrategy=merge
+	// +patchMergeKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty" patchStrategy:"merge" patchMergeKey:"type"`
+}
+
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// DomainList is a list of Domain objects.
+type DomainList struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard list metadata.
+	// +optional
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	// items are the objects in the list.
+	Items []Domain `json:"items"`
+}

@@ -1,0 +1,91 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// +genclient
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// IngressDNSRecord gives host names the addresses of an Ingress in every member
+// cluster. The result is the DNSEndpoint ingress-NAME.
+type IngressDNSRecord struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says which Ingress to look for and which names to give it.
+	// +optional
+	Spec IngressDNSRecordSpec `json:"spec,omitempty"`
+	// status is computed when it is read. Writes to it are ignored.
+	// +optional
+	Status IngressDNSRecordStatus `json:"status,omitempty"`
+}
+
+// IngressDNSRecordSpec says which Ingress to look for and which names to give it.
+type IngressDNSRecordSpec struct {
+	// hosts are the names to publish, at most 1000. Upper case, a final dot, a
+	// leading "*." and Unicode are accepted.
+	// +optional
+	// +listType=atomic
+	Hosts []string `json:"hosts,omitempty"`
+	// recordTTL is the time to live of the names, in seconds, at most 2147483647.
+	// Absent or 0 means 180. A name that holds addresses resolved from a load
+	// balancer's hostname gets 60 at most.
+	// +optional
+	RecordTTL TTL `json:"recordTTL,omitempty"`
+	// ingressName is the Ingress to look for, in the record's namespace of each
+	// cluster. If it is absent, the Ingress named as the record is used; failing
+	// that, for each host, the Ingresses whose rules list that host.
+	// +optional
+	IngressName string `json:"ingressName,omitempty"`
+	// ingressClassName leaves out Ingresses of any other class. An Ingress's class
+	// is its spec.ingressClassName, else its kubernetes.io/ingress.class annotation.
+	// +optional
+	IngressClassName string `json:"ingressClassName,omitempty"`
+}
+
+// IngressDNSRecordStatus says what each cluster contributes, and why.
+type IngressDNSRecordStatus struct {
+	// dns has one entry for each member cluster, sorted by name.
+	// +optional
+	// +listType=map
+	// +listMapKey=cluster
+	DNS []ClusterIngressDNS `json:"dns,omitempty"`
+	// conditions are Ready (every name asked for has an address) and Fresh (the
+	// answer rests on current data from every cluster).
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +patchStrategy=merge
+	// +patchMergeKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty" patchStrategy:"merge" patchMergeKey:"type"`
+}
+
+// ClusterIngressDNS is one cluster's part in an IngressDNSRecord.
+type ClusterIngressDNS struct {
+	// cluster is the name of the MemberCluster.
+	Cluster string `json:"cluster"`
+	// loadBalancer is what the cluster gives to DNS. It is empty if that is nothing.
+	// +optional
+	LoadBalancer LoadBalancerStatus `json:"loadBalancer"`
+	// reason says why the cluster serves or does not: Serving, NotFound,
+	// NoAddress, NoReadyEndpoints or Unreachable. More may be added.
+	// +optional
+	Reason ClusterReason `json:"reason,omitempty"`
+	// message names the object that was looked for, what was found, and the fix.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// IngressDNSRecordList is a list of IngressDNSRecord objects.
+type IngressDNSRecordList struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard list metadata.
+	// +optional
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	// items are the objects in the list.
+	Items []IngressDNSRecord `json:"items"`
+}

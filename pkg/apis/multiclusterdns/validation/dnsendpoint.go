@@ -1,0 +1,171 @@
+package validation
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/dnsname"
+)
+
+const (
+	maxEndpoints = 10000
+	maxTargets   = 1000
+	maxTextBytes = 16 << 10
+	// Reporting more would only make a huge reply.
+	maxErrors = 100
+
+	ownerSyntax = dnsname.Wildcard | dnsname.Underscore
+)
+
+func recordTypes() []string {
+	return []string{
+		v1alpha1.RecordTypeA, v1alpha1.RecordTypeAAAA, v1alpha1.RecordTypeCNAME, v1alpha1.RecordTypeMX,
+		v1alpha1.RecordTypeNS, v1alpha1.RecordTypeSRV, v1alpha1.RecordTypeTXT,
+	}
+}
+
+// CanonicalizeDNSEndpoint rewrites the names in a DNSEndpoint into canonical
+// form, without which external-dns skips them. It leaves what is invalid.
+func CanonicalizeDNSEndpoint(object *v1alpha1.DNSEndpoint) {
+	for i := range object.Spec.Endpoints {
+		endpoint := &object.Spec.Endpoints[i]
+		if name, err := dnsname.Canonical(endpoint.DNSName, ownerSyntax); err == nil {
+			endpoint.DNSName = name
+		}
+		if upper := strings.ToUpper(endpoint.RecordType); slices.Contains(recordTypes(), upper) {
+			endpoint.RecordType = upper
+		}
+		for j, target := range endpoint.Targets {
+			if canonical, err := canonicalTarget(endpoint.RecordType, target); err == nil {
+				endpoint.Targets[j] = canonical
+			}
+		}
+	}
+}
+
+// ValidateDNSEndpoint checks a DNSEndpoint that is to be stored, after
+// CanonicalizeDNSEndpoint.
+func ValidateDNSEndpoint(object *v1alpha1.DNSEndpoint) field.ErrorList {
+	errs := validateMeta(&object.ObjectMeta, "")
+	for _, prefix := range []string{v1alpha1.ServiceEndpointPrefix, v1alpha1.IngressEndpointPrefix, v1alpha1.RouteEndpointPrefix} {
+		if strings.HasPrefix(object.Name, prefix) {
+			errs = append(errs, field.Invalid(field.NewPath("metadata", "name"), object.Name,
+				fmt.Sprintf("must not start with %q, which is kept for computed DNSEndpoints: choose another name", prefix)))
+		}
+	}
+	path := field.NewPath("spec", "endpoints")
+	if len(object.Spec.Endpoints) > maxEndpoints {
+		return append(errs, field.TooMany(path, len(object.Spec.Endpoints), maxEndpoints))
+	}
+
+	type recordSet struct{ name, recordType, identifier string }
+	sets := map[recordSet]bool{}
+	firstType := map[string]string{}
+	for i, endpoint := range object.Spec.Endpoints {
+		errs = append(errs, validateEndpoint(path.Index(i), endpoint)...)
+		set := recordSet{endpoint.DNSName, endpoint.RecordType, endpoint.SetIdentifier}
+		other, named := firstType[endpoint.DNSName]
+		switch {
+		case sets[set]:
+			errs = append(errs, invalid(path.Index(i).Child("dnsName"), endpoint.DNSName,
+				"is listed twice with this recordType: merge the targets, or give each a setIdentifier"))
+		case named && (other == v1alpha1.RecordTypeCNAME) != (endpoint.RecordType == v1alpha1.RecordTypeCNAME):
+			errs = append(errs, invalid(path.Index(i).Child("dnsName"), endpoint.DNSName,
+				"has a CNAME beside another type, which DNS forbids: remove one"))
+		case !named:
+			firstType[endpoint.DNSName] = endpoint.RecordType
+		}
+		sets[set] = true
+		if len(errs) >= maxErrors {
+			return errs[:maxErrors]
+		}
+	}
+	return errs
+}
+
+func validateEndpoint(path *field.Path, endpoint v1alpha1.Endpoint) field.ErrorList {
+	errs := validateName(path.Child("dnsName"), endpoint.DNSName, ownerSyntax)
+	errs = append(errs, validateTTL(path.Child("recordTTL"), endpoint.RecordTTL)...)
+	for i, property := range endpoint.ProviderSpecific {
+		if property.Name == "" {
+			errs = append(errs, field.Required(path.Child("providerSpecific").Index(i).Child("name"), "name the setting"))
+		}
+	}
+	targets := path.Child("targets")
+	switch {
+	case !slices.Contains(recordTypes(), endpoint.RecordType):
+		return append(errs, field.NotSupported(path.Child("recordType"), endpoint.RecordType, recordTypes()))
+	case len(endpoint.Targets) == 0:
+		return append(errs, field.Required(targets, "give a target, or remove the endpoint"))
+	case len(endpoint.Targets) > maxTargets:
+		return append(errs, field.TooMany(targets, len(endpoint.Targets), maxTargets))
+	case len(endpoint.Targets) > 1 && endpoint.RecordType == v1alpha1.RecordTypeCNAME:
+		return append(errs, field.Invalid(targets, len(endpoint.Targets), "a CNAME must have exactly one target"))
+	case endpoint.Targets[0] == endpoint.DNSName && endpoint.RecordType == v1alpha1.RecordTypeCNAME:
+		return append(errs, invalid(targets.Index(0), endpoint.DNSName, "a CNAME must not point at itself"))
+	}
+	for i, target := range endpoint.Targets {
+		if _, err := canonicalTarget(endpoint.RecordType, target); err != nil {
+			errs = append(errs, invalid(targets.Index(i), target, fmt.Sprintf("for recordType %s, %v", endpoint.RecordType, err)))
+		}
+	}
+	return errs
+}
+
+func canonicalTarget(recordType, target string) (string, error) {
+	switch recordType {
+	case v1alpha1.RecordTypeA:
+		if ip, err := netip.ParseAddr(target); err != nil || !ip.Is4() {
+			return "", errors.New("must be an IPv4 address such as 192.0.2.1")
+		}
+	case v1alpha1.RecordTypeAAAA:
+		if ip, err := netip.ParseAddr(target); err != nil || !ip.Is6() || ip.Is4In6() || ip.Zone() != "" {
+			return "", errors.New("must be an IPv6 address such as 2001:db8::1")
+		}
+	case v1alpha1.RecordTypeCNAME:
+		return dnsname.Canonical(target, dnsname.Underscore)
+	case v1alpha1.RecordTypeNS:
+		return dnsname.Canonical(target, dnsname.Host)
+	case v1alpha1.RecordTypeMX:
+		return numbersAndHost(target, "PREFERENCE HOST")
+	case v1alpha1.RecordTypeSRV:
+		return numbersAndHost(target, "PRIORITY WEIGHT PORT HOST")
+	case v1alpha1.RecordTypeTXT:
+		if len(target) > maxTextBytes {
+			return "", fmt.Errorf("must be at most %d bytes long", maxTextBytes)
+		}
+	}
+	return target, nil
+}
+
+func numbersAndHost(target, form string) (string, error) {
+	malformed := fmt.Errorf("must have the form %q, with numbers from 0 to 65535", form)
+	parts := strings.Fields(target)
+	if len(parts) != len(strings.Fields(form)) {
+		return "", malformed
+	}
+	last := len(parts) - 1
+	for i, part := range parts[:last] {
+		number, err := strconv.ParseUint(part, 10, 16)
+		if err != nil {
+			return "", malformed
+		}
+		parts[i] = strconv.FormatUint(number, 10)
+	}
+	// The root as the host says that there is no such service.
+	if parts[last] != "." {
+		host, err := dnsname.Canonical(parts[last], dnsname.Underscore)
+		if err != nil {
+			return "", fmt.Errorf("the host %w", err)
+		}
+		parts[last] = host
+	}
+	return strings.Join(parts, " "), nil
+}

@@ -1,0 +1,146 @@
+// Package validation checks the objects of the multiclusterdns.kubefed.io API.
+package validation
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/dnsname"
+)
+
+const maxHosts = 1000
+
+// ValidateDomain checks a Domain.
+func ValidateDomain(domain *v1alpha1.Domain) field.ErrorList {
+	errs := validateMeta(&domain.ObjectMeta, "")
+	if len(errs) == 0 {
+		// The name is part of every DNS name under the Domain.
+		errs = validateName(field.NewPath("metadata", "name"), domain.Name, dnsname.Relative)
+	}
+	if domain.Domain == "" {
+		errs = append(errs, field.Required(field.NewPath("domain"), "give a DNS domain such as example.com, at the top level and not under spec"))
+	}
+	errs = append(errs, validateOptionalName(field.NewPath("domain"), domain.Domain, dnsname.Host)...)
+	return append(errs, validateOptionalName(field.NewPath("nameServer"), domain.NameServer, dnsname.Host)...)
+}
+
+// ValidateServiceDNSRecord checks a ServiceDNSRecord.
+func ValidateServiceDNSRecord(record *v1alpha1.ServiceDNSRecord) field.ErrorList {
+	spec, path := &record.Spec, field.NewPath("spec")
+	errs := validateMeta(&record.ObjectMeta, v1alpha1.ServiceEndpointPrefix)
+	if len(errs) == 0 && spec.ExternalName == "" {
+		if _, err := dnsname.Canonical(record.Name, dnsname.Relative); err != nil {
+			errs = append(errs, field.Invalid(field.NewPath("metadata", "name"), record.Name,
+				err.Error()+", as it becomes part of DNS names: change it, or set spec.externalName"))
+		}
+	}
+
+	if refErrs := validateReference(path.Child("domainRef"), spec.DomainRef, validation.IsDNS1123Subdomain); len(refErrs) > 0 {
+		errs = append(errs, refErrs...)
+	} else if spec.DomainRef == "" {
+		errs = append(errs, field.Required(path.Child("domainRef"), "name a Domain in the system namespace"))
+	} else {
+		errs = append(errs, validateName(path.Child("domainRef"), spec.DomainRef, dnsname.Relative)...)
+	}
+	errs = append(errs, validateTTL(path.Child("recordTTL"), spec.RecordTTL)...)
+	errs = append(errs, validateOptionalName(path.Child("dnsPrefix"), spec.DNSPrefix, dnsname.Relative|dnsname.Wildcard)...)
+	errs = append(errs, validateOptionalName(path.Child("externalName"), spec.ExternalName, dnsname.Relative)...)
+	errs = append(errs, validateReference(path.Child("serviceName"), spec.ServiceName, validation.IsDNS1123Label)...)
+	errs = append(errs, validateHosts(path.Child("hosts"), spec.Hosts)...)
+
+	switch spec.AddressSource {
+	case "", v1alpha1.AddressSourceLoadBalancer, v1alpha1.AddressSourceExternalIPs, v1alpha1.AddressSourceNodeAddresses:
+	default:
+		errs = append(errs, field.NotSupported(path.Child("addressSource"), spec.AddressSource, []v1alpha1.AddressSource{
+			v1alpha1.AddressSourceLoadBalancer, v1alpha1.AddressSourceExternalIPs, v1alpha1.AddressSourceNodeAddresses,
+		}))
+	}
+	return errs
+}
+
+// ValidateIngressDNSRecord checks an IngressDNSRecord.
+func ValidateIngressDNSRecord(record *v1alpha1.IngressDNSRecord) field.ErrorList {
+	spec, path := &record.Spec, field.NewPath("spec")
+	errs := validateMeta(&record.ObjectMeta, v1alpha1.IngressEndpointPrefix)
+	errs = append(errs, validateHosts(path.Child("hosts"), spec.Hosts)...)
+	errs = append(errs, validateTTL(path.Child("recordTTL"), spec.RecordTTL)...)
+	errs = append(errs, validateReference(path.Child("ingressName"), spec.IngressName, validation.IsDNS1123Subdomain)...)
+	// A class given by annotation, such as azure/application-gateway, need be no object name.
+	if len(spec.IngressClassName) > validation.DNS1123SubdomainMaxLength {
+		errs = append(errs, field.TooLong(path.Child("ingressClassName"), "", validation.DNS1123SubdomainMaxLength))
+	} else if strings.ContainsFunc(spec.IngressClassName, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		errs = append(errs, field.Invalid(path.Child("ingressClassName"), spec.IngressClassName, "must be printable ASCII without spaces"))
+	}
+	return errs
+}
+
+// validateMeta leaves room in the name for the prefix of a computed DNSEndpoint.
+func validateMeta(meta *metav1.ObjectMeta, endpointPrefix string) field.ErrorList {
+	path := field.NewPath("metadata")
+	errs := apivalidation.ValidateObjectMeta(meta, true, apivalidation.NameIsDNSSubdomain, path)
+	if limit := validation.DNS1123SubdomainMaxLength - len(endpointPrefix); len(errs) == 0 && len(meta.Name) > limit {
+		errs = append(errs, field.Invalid(path.Child("name"), meta.Name,
+			fmt.Sprintf("must be at most %d characters, to fit in its DNSEndpoint's name %sNAME", limit, endpointPrefix)))
+	}
+	return errs
+}
+
+func validateHosts(path *field.Path, hosts []string) field.ErrorList {
+	if len(hosts) > maxHosts {
+		return field.ErrorList{field.TooMany(path, len(hosts), maxHosts)}
+	}
+	var errs field.ErrorList
+	for i, host := range hosts {
+		errs = append(errs, validateName(path.Index(i), host, dnsname.Wildcard)...)
+	}
+	return errs
+}
+
+func validateTTL(path *field.Path, ttl v1alpha1.TTL) field.ErrorList {
+	if ttl < 0 || ttl > math.MaxInt32 {
+		return field.ErrorList{field.Invalid(path, int64(ttl), fmt.Sprintf("must be from 0 to %d seconds", math.MaxInt32))}
+	}
+	return nil
+}
+
+func validateName(path *field.Path, name string, syntax dnsname.Syntax) field.ErrorList {
+	if _, err := dnsname.Canonical(name, syntax); err != nil {
+		return field.ErrorList{invalid(path, name, err.Error())}
+	}
+	return nil
+}
+
+func validateOptionalName(path *field.Path, name string, syntax dnsname.Syntax) field.ErrorList {
+	if name == "" {
+		return nil
+	}
+	return validateName(path, name, syntax)
+}
+
+// validateReference checks the optional name of another object.
+func validateReference(path *field.Path, name string, check func(string) []string) field.ErrorList {
+	if name == "" {
+		return nil
+	}
+	var errs field.ErrorList
+	for _, problem := range check(name) {
+		errs = append(errs, invalid(path, name, problem))
+	}
+	return errs
+}
+
+// invalid quotes no more of a value than a person would read.
+func invalid(path *field.Path, value, detail string) *field.Error {
+	const shown = 300
+	if len(value) > shown {
+		value = strings.ToValidUTF8(value[:shown], "") + "..."
+	}
+	return field.Invalid(path, value, detail)
+}

@@ -1,0 +1,143 @@
+package member
+
+import (
+	"context"
+	"net"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+
+	"github.com/mcdns/mcdns/pkg/records"
+)
+
+const (
+	pingsPerStaleAfter = 4
+	maxWatchLimit      = 30 * time.Second
+	minWatchLimit      = 6 * time.Second
+
+	nodeAddressStream = "nodes"
+)
+
+// connection feeds a cache from a member, under one set of credentials.
+type connection struct {
+	client   kubernetes.Interface
+	metadata metadata.Interface
+	dialer   *connrotation.Dialer
+	cache    *cache
+	health   *health
+	// notify passes on changed inputs, and reassess asks for the member's state
+	// and topology to be looked at again.
+	notify   func(...records.Input)
+	reassess func()
+
+	staleAfter time.Duration
+	// watchLimit bounds how long a stalled watch goes unnoticed.
+	watchLimit time.Duration
+}
+
+func newConnection(config *rest.Config, m *member, s *Set) (*connection, error) {
+	c := &connection{
+		dialer: connrotation.NewDialer((&net.Dialer{Timeout: pageTimeout}).DialContext),
+		cache:  m.cache, health: m.health, notify: s.changed, reassess: s.reassess,
+		staleAfter: s.config.StaleAfter,
+		watchLimit: min(max(6*s.config.StaleAfter, minWatchLimit), maxWatchLimit),
+	}
+	config = rest.CopyConfig(config)
+	config.Dial = c.dialer.DialContext
+	config.UserAgent = "mcdns"
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.WarningHandler = rest.NoWarnings{}
+	// The streams pace themselves, and a ping must not queue behind them.
+	config.QPS = -1
+	config.Wrap(withoutRetries)
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	if c.client, err = kubernetes.NewForConfigAndClient(config, httpClient); err != nil {
+		return nil, err
+	}
+	c.metadata, err = metadata.NewForConfigAndClient(config, httpClient)
+	return c, err
+}
+
+func (c *connection) changed(inputs ...records.Input) {
+	if len(inputs) > 0 {
+		c.notify(inputs...)
+	}
+}
+
+// run feeds the cache until ctx ends.
+func (c *connection) run(ctx context.Context, nodeAddresses *demand) {
+	var running sync.WaitGroup
+	running.Go(func() { c.ping(ctx) })
+	running.Go(func() {
+		newStream(c, "services", c.client.CoreV1().Services(metav1.NamespaceAll), slimService, c.cache.services).run(ctx)
+	})
+	running.Go(func() {
+		newStream(c, "endpointslices", c.client.DiscoveryV1().EndpointSlices(metav1.NamespaceAll), slimSlice, c.cache.readySlices).run(ctx)
+	})
+	running.Go(func() {
+		newStream(c, "ingresses", c.client.NetworkingV1().Ingresses(metav1.NamespaceAll), slimIngress, c.cache.ingresses).run(ctx)
+	})
+	running.Go(func() {
+		nodes := c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("nodes"))
+		s := newStream(c, "nodes' labels", nodes, slimNodePlace, c.cache.nodePlaces)
+		s.changed = func(...records.Input) { c.reassess() }
+		s.run(ctx)
+	})
+	running.Go(func() { nodeAddresses.whileWanted(ctx, c.watchNodeAddresses, c.forgetNodeAddresses) })
+	running.Wait()
+	c.dialer.CloseAll()
+}
+
+func (c *connection) watchNodeAddresses(ctx context.Context) {
+	s := newStream(c, nodeAddressStream, c.client.CoreV1().Nodes(), slimNodeAddresses, c.cache.nodeAddressTable())
+	s.changedByList = []records.Input{{Kind: records.InputNodeAddresses}}
+	s.run(ctx)
+}
+
+func (c *connection) forgetNodeAddresses() {
+	c.cache.dropNodeAddresses()
+	c.health.streamWorks(nodeAddressStream)
+	// A record may have come to want them just now.
+	c.notify(records.Input{Kind: records.InputNodeAddresses})
+}
+
+// ping uses the watches' own connection. HTTP/2 takes 45 s to notice a dead
+// one, so a miss closes it.
+func (c *connection) ping(ctx context.Context) {
+	ticker := time.NewTicker(c.staleAfter / pingsPerStaleAfter)
+	defer ticker.Stop()
+	for {
+		pingCtx, cancel := context.WithTimeout(ctx, c.staleAfter)
+		err := c.client.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(pingCtx).Error()
+		missed := pingCtx.Err() != nil
+		cancel()
+		if ctx.Err() != nil {
+			return
+		}
+		if missed {
+			c.dialer.CloseAll()
+		}
+		// The member answered; whether it lets us read shows in the streams.
+		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsTooManyRequests(err) {
+			err = nil
+		}
+		c.health.pinged(err)
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package member
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Access is the way to one member.
+type Access struct {
+	Name string
+	// Context is the kubeconfig context that the member comes from.
+	Context string
+	Config  *rest.Config
+}
+
+// LoadKubeconfig returns a member for each context of a kubeconfig file.
+func LoadKubeconfig(path string) ([]Access, error) {
+	kubeconfig, err := ReadKubeconfig(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(kubeconfig.Contexts) == 0 {
+		return nil, errors.New("it has no contexts: add one for each member")
+	}
+	var members []Access
+	contextOf := map[string]string{}
+	for _, context := range slices.Sorted(maps.Keys(kubeconfig.Contexts)) {
+		config, err := ConfigOfContext(kubeconfig, context)
+		if err != nil {
+			return nil, err
+		}
+		name := nameOfContext(context)
+		if other, taken := contextOf[name]; taken {
+			return nil, fmt.Errorf("contexts %q and %q both give the member name %s: rename one", other, context, name)
+		}
+		contextOf[name] = context
+		members = append(members, Access{Name: name, Context: context, Config: config})
+	}
+	return members, nil
+}
+
+// ReadKubeconfig reads a kubeconfig file, whose relative paths start at its folder.
+func ReadKubeconfig(path string) (*clientcmdapi.Config, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	kubeconfig, err := parseKubeconfig(data)
+	if err != nil {
+		return nil, err
+	}
+	for _, cluster := range kubeconfig.Clusters {
+		cluster.LocationOfOrigin = path
+	}
+	for _, user := range kubeconfig.AuthInfos {
+		user.LocationOfOrigin = path
+	}
+	return kubeconfig, clientcmd.ResolveLocalPaths(kubeconfig)
+}
+
+var lineNumber = regexp.MustCompile(`line \d+`)
+
+func parseKubeconfig(data []byte) (*clientcmdapi.Config, error) {
+	kubeconfig, err := clientcmd.Load(data)
+	if err != nil {
+		// The library's errors can quote the content, credentials included.
+		where := ""
+		if line := lineNumber.FindString(err.Error()); line != "" {
+			where = " (" + line + ")"
+		} else if strings.Contains(err.Error(), "duplicate name") {
+			where = " (two entries have one name)"
+		}
+		return nil, fmt.Errorf("it is not a valid kubeconfig%s: check it with kubectl config view", where)
+	}
+	for _, user := range kubeconfig.AuthInfos {
+		user.Token = strings.TrimSpace(user.Token)
+	}
+	return kubeconfig, nil
+}
+
+// ConfigOfContext returns the client settings of one context of a kubeconfig.
+func ConfigOfContext(kubeconfig *clientcmdapi.Config, name string) (*rest.Config, error) {
+	context := kubeconfig.Contexts[name]
+	switch {
+	case context == nil:
+		return nil, fmt.Errorf("it has no context %q: set current-context to one that it has", name)
+	case kubeconfig.Clusters[context.Cluster] == nil:
+		return nil, fmt.Errorf("context %q names cluster %q, which is not defined: add it under clusters", name, context.Cluster)
+	case context.AuthInfo != "" && kubeconfig.AuthInfos[context.AuthInfo] == nil:
+		return nil, fmt.Errorf("context %q names user %q, which is not defined: add it under users", name, context.AuthInfo)
+	}
+	config, err := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err == nil {
+		_, _, err = rest.DefaultServerUrlFor(config)
+	}
+	if err == nil {
+		_, err = rest.TransportFor(config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("context %q: %s", name, withoutPasswords(err.Error()))
+	}
+	return config, nil
+}
+
+var urlUser = regexp.MustCompile(`://[^/\s]*@`)
+
+func withoutPasswords(text string) string {
+	return urlUser.ReplaceAllString(text, "://")
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// nameOfContext makes a context's name into an object name. The hash keeps two
+// contexts that differ only in what is replaced apart.
+func nameOfContext(context string) string {
+	if len(validation.IsDNS1123Subdomain(context)) == 0 {
+		return context
+	}
+	const readableLength = 54
+	readable := strings.Trim(notInName.ReplaceAllString(strings.ToLower(context), "-"), "-")
+	// The end of an ARN is the part that names the cluster.
+	readable = readable[max(0, len(readable)-readableLength):]
+	sum := sha256.Sum256([]byte(context))
+	return strings.TrimLeft(fmt.Sprintf("%s-%x", readable, sum[:4]), "-")
+}

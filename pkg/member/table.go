@@ -1,0 +1,76 @@
+package member
+
+import (
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mcdns/mcdns/pkg/records"
+)
+
+type objectKey = types.NamespacedName
+
+// table holds the slim form of one kind of object. Its cache's lock guards it.
+type table[T any] struct {
+	cache *cache
+	rows  map[objectKey]T
+	// listed is set once the table has been filled.
+	listed bool
+	// index is called for each row that comes (+1) or goes (-1), and returns the
+	// inputs that this changes.
+	index func(key objectKey, row T, delta int) []records.Input
+}
+
+func newTable[T any](c *cache, index func(objectKey, T, int) []records.Input) *table[T] {
+	return &table[T]{cache: c, rows: map[objectKey]T{}, index: index}
+}
+
+// update sets one row, or removes it if it is not present.
+func (t *table[T]) update(key objectKey, row T, present bool) []records.Input {
+	t.cache.mu.Lock()
+	defer t.cache.mu.Unlock()
+	return t.set(key, row, present)
+}
+
+// replace swaps in a new list at once, so that nothing is absent meanwhile.
+func (t *table[T]) replace(rows map[objectKey]T) []records.Input {
+	t.cache.mu.Lock()
+	defer t.cache.mu.Unlock()
+	var changed []records.Input
+	for key, row := range rows {
+		changed = append(changed, t.set(key, row, true)...)
+	}
+	for key, row := range t.rows {
+		if _, stays := rows[key]; !stays {
+			changed = append(changed, t.set(key, row, false)...)
+		}
+	}
+	t.listed = true
+	return changed
+}
+
+func (t *table[T]) set(key objectKey, row T, present bool) (changed []records.Input) {
+	old, existed := t.rows[key]
+	if existed && present && reflect.DeepEqual(old, row) {
+		return nil
+	}
+	if existed {
+		delete(t.rows, key)
+		changed = t.index(key, old, -1)
+	}
+	if present {
+		t.rows[key] = row
+		changed = append(changed, t.index(key, row, +1)...)
+	}
+	return changed
+}
+
+// count adds delta to a counter, and reports whether it started or stopped being zero.
+func count[K comparable](counters map[K]int, key K, delta int) bool {
+	before := counters[key]
+	if counters[key] += delta; counters[key] == 0 {
+		delete(counters, key)
+		return true
+	}
+	return before == 0
+}

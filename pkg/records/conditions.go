@@ -1,0 +1,96 @@
+package records
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+)
+
+func condition(conditionType string, holds bool, reason, message string) metav1.Condition {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	}
+	return metav1.Condition{Type: conditionType, Status: status, Reason: reason, Message: message}
+}
+
+func servingClusters(findings []finding) []string {
+	var names []string
+	for _, f := range findings {
+		if f.reason == v1alpha1.ClusterServing {
+			names = append(names, f.cluster.Name)
+		}
+	}
+	return names
+}
+
+func (e *evaluation) ready(object string, findings []finding, unservedHosts []string) metav1.Condition {
+	notReady := func(reason, message string) metav1.Condition {
+		return condition(v1alpha1.ConditionReady, false, reason, message)
+	}
+	serving := servingClusters(findings)
+	switch {
+	case len(findings) == 0:
+		return notReady(v1alpha1.ReasonNoServingCluster,
+			"there is no member cluster in which to look for "+object+": add a context to --member-kubeconfig")
+	case len(serving) == 0:
+		return notReady(v1alpha1.ReasonNoServingCluster, noServingCluster(object, findings))
+	case len(unservedHosts) > 0:
+		return notReady(v1alpha1.ReasonNoServingCluster, fmt.Sprintf(
+			"no cluster has an Ingress with an address and a rule for %s: add the rule, or set spec.ingressName; the other hosts are served",
+			list(unservedHosts)))
+	case len(e.names.spoiled) > 0:
+		return notReady(v1alpha1.ReasonInvalidName, describeSpoiled(sortedSet(e.names.spoiled)))
+	default:
+		return condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonServing,
+			fmt.Sprintf("served by %d of %d clusters: %s", len(serving), len(findings), list(serving)))
+	}
+}
+
+func noServingCluster(object string, findings []finding) string {
+	var reasons []string
+	for _, f := range findings {
+		reasons = append(reasons, f.cluster.Name+": "+string(f.reason))
+	}
+	message := fmt.Sprintf("no cluster serves %s (%s); the record's status.dns has the fix for each", object, list(reasons))
+	if slices.ContainsFunc(findings, func(f finding) bool { return f.chosen }) {
+		message += "; the last addresses stay in DNS for now"
+	}
+	return message
+}
+
+func describeSpoiled(spoiled []string) string {
+	const shown = 3
+	message := strings.Join(spoiled[:min(shown, len(spoiled))], "; ")
+	if len(spoiled) > shown {
+		message += fmt.Sprintf("; and %d more", len(spoiled)-shown)
+	}
+	return message
+}
+
+func (e *evaluation) fresh(findings []finding) metav1.Condition {
+	var behind []string
+	for _, f := range findings {
+		if c := f.cluster; c.State != v1alpha1.MemberFresh {
+			behind = append(behind, fmt.Sprintf("%s is %s (%s)", c.Name, c.State, c.Problem.Reason))
+		}
+	}
+	switch {
+	case len(behind) > 0:
+		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonMemberStale,
+			"cluster "+list(behind)+"; see kubectl describe memberclusters")
+	case e.failedLookup != "":
+		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonLookupFailed,
+			"the lookup of "+e.failedLookup+" fails and is retried: check the resolver")
+	case e.pendingLookup != "":
+		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonLookupPending, e.pendingLookup+" is being looked up")
+	case e.result.Pending:
+		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonLookupPending, "the Nodes' addresses are being read")
+	default:
+		return condition(v1alpha1.ConditionFresh, true, v1alpha1.ReasonCurrent, "the data of every cluster is current")
+	}
+}

@@ -1,0 +1,53 @@
+package records
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+)
+
+// Result is what a record comes to, beside its status.
+type Result struct {
+	Endpoints []v1alpha1.Endpoint
+	// Inputs are the observations that were read, sorted.
+	Inputs []Input
+	// Memory is to be passed to the record's next evaluation.
+	Memory Memory
+	// Pending is set while an input has been asked for but has not arrived.
+	Pending bool
+}
+
+// evaluation is the state of computing one record once.
+type evaluation struct {
+	world    *World
+	previous Memory
+	result   Result
+	names    nameSet
+	// The first hostname whose lookup failed, and the first still under way.
+	failedLookup, pendingLookup string
+}
+
+func newEvaluation(world *World, previous Memory, ttl v1alpha1.TTL) *evaluation {
+	e := &evaluation{world: world, previous: previous, names: newNameSet(ttl)}
+	e.read(Input{Kind: InputClusters})
+	return e
+}
+
+func (e *evaluation) read(input Input) {
+	e.result.Inputs = append(e.result.Inputs, input)
+}
+
+func (e *evaluation) finish() Result {
+	slices.SortFunc(e.result.Inputs, func(a, b Input) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	e.result.Inputs = slices.Clip(slices.Compact(e.result.Inputs))
+	e.result.Endpoints = e.names.sorted()
+	return e.result
+}
+
+func sortedSet[T cmp.Ordered](values []T) []T {
+	slices.Sort(values)
+	return slices.Compact(values)
+}

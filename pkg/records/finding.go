@@ -1,0 +1,144 @@
+package records
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+)
+
+// Offer is the addresses that one cluster has for a name.
+type Offer struct {
+	// Reported is what the cluster says, for status.
+	Reported []v1alpha1.LoadBalancerIngress `json:"reported"`
+	// Addresses are those of Reported, with hostnames resolved.
+	Addresses []string `json:"addresses"`
+	// Rotating is set if an address came from a hostname.
+	Rotating bool `json:"rotating,omitempty"`
+}
+
+// finding is what one cluster has for a record, or for one host of it.
+type finding struct {
+	cluster *Cluster
+	reason  v1alpha1.ClusterReason
+	message string
+	offer   Offer
+	// unknown tells lack of knowledge from knowledge that there is nothing.
+	unknown bool
+	// chosen is set if the offer goes into DNS.
+	chosen bool
+}
+
+func (f *finding) note(format string, args ...any) {
+	f.message += "; " + fmt.Sprintf(format, args...)
+}
+
+func (f *finding) loadBalancer() v1alpha1.LoadBalancerStatus {
+	if !f.chosen {
+		return v1alpha1.LoadBalancerStatus{}
+	}
+	return v1alpha1.LoadBalancerStatus{Ingress: f.offer.Reported}
+}
+
+func neverAnswered(cluster *Cluster, object string) finding {
+	return finding{
+		cluster: cluster, reason: v1alpha1.ClusterUnreachable, unknown: true,
+		message: fmt.Sprintf("cannot look for %s: cluster %s has not answered yet (%s); %s",
+			object, cluster.Name, cluster.Problem.Reason, seeMember(cluster)),
+	}
+}
+
+// seeMember points to the details, which may name accounts that a record's
+// readers have no business knowing.
+func seeMember(cluster *Cluster) string {
+	return "see kubectl describe membercluster " + cluster.Name
+}
+
+// resolve turns what a cluster reports into addresses. The notes explain each
+// hostname, and unknown is set if one of them has no answer yet.
+func (e *evaluation) resolve(reported []v1alpha1.LoadBalancerIngress) (offer Offer, notes string, unknown bool) {
+	offer.Reported = sortedIngress(slices.Clone(reported))
+	for _, entry := range offer.Reported {
+		if entry.IP != "" {
+			offer.Addresses = append(offer.Addresses, entry.IP)
+			continue
+		}
+		e.read(Input{Kind: InputHostname, Name: entry.Hostname})
+		lookup := e.world.Lookup(entry.Hostname)
+		offer.Addresses = append(offer.Addresses, lookup.Addresses...)
+		offer.Rotating = offer.Rotating || len(lookup.Addresses) > 0
+		unknown = unknown || !lookup.Answered
+		notes += "; " + e.describeLookup(entry.Hostname, lookup)
+	}
+	offer.Addresses = sortedSet(offer.Addresses)
+	return offer, notes, unknown
+}
+
+func (e *evaluation) describeLookup(hostname string, lookup Lookup) string {
+	switch {
+	case lookup.Failure != "":
+		e.failedLookup = cmp.Or(e.failedLookup, hostname)
+		text := fmt.Sprintf("the lookup of %s failed (%s) and is retried: check the resolver", hostname, lookup.Failure)
+		if len(lookup.Addresses) > 0 {
+			text += "; its last good answer is " + list(lookup.Addresses)
+		}
+		return text
+	case !lookup.Answered:
+		e.pendingLookup = cmp.Or(e.pendingLookup, hostname)
+		e.result.Pending = true
+		return hostname + " is being looked up"
+	case len(lookup.Addresses) == 0:
+		return hostname + " does not exist or has no address: check the load balancer"
+	default:
+		return hostname + " resolves to " + list(lookup.Addresses)
+	}
+}
+
+func sortedIngress(entries []v1alpha1.LoadBalancerIngress) []v1alpha1.LoadBalancerIngress {
+	slices.SortFunc(entries, func(a, b v1alpha1.LoadBalancerIngress) int {
+		return cmp.Or(cmp.Compare(a.IP, b.IP), cmp.Compare(a.Hostname, b.Hostname))
+	})
+	return slices.Compact(entries)
+}
+
+// noteSharedAddresses points out addresses that several clusters give, since
+// the failure of one of those clusters will not take the address out of DNS.
+func noteSharedAddresses(findings []finding) {
+	givers := map[string][]string{}
+	for _, f := range findings {
+		if f.chosen {
+			for _, address := range f.offer.Addresses {
+				givers[address] = append(givers[address], f.cluster.Name)
+			}
+		}
+	}
+	for i := range findings {
+		f := &findings[i]
+		if !f.chosen {
+			continue
+		}
+		var shared, others []string
+		for _, address := range f.offer.Addresses {
+			if len(givers[address]) > 1 {
+				shared = append(shared, address)
+				others = append(others, givers[address]...)
+			}
+		}
+		if len(shared) > 0 {
+			others = slices.DeleteFunc(sortedSet(others), func(name string) bool { return name == f.cluster.Name })
+			f.note("it shares %s with cluster %s, so DNS has the same address once and cannot fail over between them",
+				list(shared), list(others))
+		}
+	}
+}
+
+// list joins items for a message, which must stay short however many there are.
+func list(items []string) string {
+	const shown = 5
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+}

@@ -1,0 +1,111 @@
+package records
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/dnsname"
+)
+
+const (
+	defaultTTL v1alpha1.TTL = 180
+	// Load balancers behind a hostname change their addresses without notice.
+	rotatingTTL v1alpha1.TTL = 60
+)
+
+// nameSet collects a record's endpoints. The first to add a name keeps it, so
+// that a CNAME never stands beside other data or points at itself.
+type nameSet struct {
+	ttl       v1alpha1.TTL
+	endpoints []v1alpha1.Endpoint
+	taken     map[string]bool
+	// spoiled says, for each name that had to be left out, why.
+	spoiled []string
+}
+
+func newNameSet(ttl v1alpha1.TTL) nameSet {
+	return nameSet{ttl: cmp.Or(ttl, defaultTTL), taken: map[string]bool{}}
+}
+
+func (s *nameSet) spoil(format string, args ...any) {
+	s.spoiled = append(s.spoiled, fmt.Sprintf(format, args...))
+}
+
+// canonical returns a field's value in canonical form. Validation has seen the
+// value, but a later release's Unicode tables may judge it otherwise.
+func (s *nameSet) canonical(field, value string, syntax dnsname.Syntax) (string, bool) {
+	name, err := dnsname.Canonical(value, syntax)
+	if err != nil {
+		s.spoil("%s %q %v", field, value, err)
+	}
+	return name, err == nil
+}
+
+func (s *nameSet) hosts(typed []string) []string {
+	var hosts []string
+	for _, host := range typed {
+		if name, ok := s.canonical("spec.hosts", host, dnsname.Wildcard); ok {
+			hosts = append(hosts, name)
+		}
+	}
+	return sortedSet(hosts)
+}
+
+func (s *nameSet) fits(name string) bool {
+	if len(name) > dnsname.MaxLength {
+		s.spoil("%s has %d bytes, over the limit of %d: shorten the record's name, externalName, dnsPrefix or the domain",
+			name, len(name), dnsname.MaxLength)
+		return false
+	}
+	return true
+}
+
+func (s *nameSet) take(name string) bool {
+	free := !s.taken[name]
+	s.taken[name] = true
+	return free
+}
+
+func (s *nameSet) addAddresses(name string, p pool, labels map[string]string) {
+	if !s.take(name) {
+		return
+	}
+	ttl := s.ttl
+	if p.rotating {
+		ttl = min(ttl, rotatingTTL)
+	}
+	var v4, v6 []string
+	for _, address := range p.addresses {
+		if strings.Contains(address, ":") {
+			v6 = append(v6, address)
+		} else {
+			v4 = append(v4, address)
+		}
+	}
+	s.add(name, v1alpha1.RecordTypeA, ttl, sortedSet(v4), labels)
+	s.add(name, v1alpha1.RecordTypeAAAA, ttl, sortedSet(v6), labels)
+}
+
+func (s *nameSet) addAlias(name, target string, labels map[string]string) {
+	if s.take(name) {
+		s.add(name, v1alpha1.RecordTypeCNAME, s.ttl, []string{target}, labels)
+	}
+}
+
+func (s *nameSet) add(name, recordType string, ttl v1alpha1.TTL, targets []string, labels map[string]string) {
+	if len(targets) > 0 {
+		s.endpoints = append(s.endpoints, v1alpha1.Endpoint{
+			DNSName: name, RecordType: recordType, RecordTTL: ttl, Targets: targets, Labels: labels,
+		})
+	}
+}
+
+func (s *nameSet) sorted() []v1alpha1.Endpoint {
+	slices.SortFunc(s.endpoints, func(a, b v1alpha1.Endpoint) int {
+		return cmp.Or(cmp.Compare(a.DNSName, b.DNSName), cmp.Compare(a.RecordType, b.RecordType))
+	})
+	return s.endpoints
+}

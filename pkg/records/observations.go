@@ -1,0 +1,111 @@
+// Package records decides what DNS should hold, and says why. It is a pure
+// function of specs and observations: no I/O, no clock, no client.
+package records
+
+import "github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+
+// World is everything that is observed, as opposed to specified.
+type World struct {
+	// SystemNamespace is where Domains take effect.
+	SystemNamespace string
+	// Domain returns the domain, as typed, of the named Domain in effect.
+	Domain func(name string) (string, bool)
+	// Clusters are sorted by name.
+	Clusters []Cluster
+	// Lookup returns what is known of a load balancer's hostname.
+	Lookup func(hostname string) Lookup
+}
+
+// Cluster is what is known of one member.
+type Cluster struct {
+	Name  string
+	State v1alpha1.MemberState
+	// Problem says why State is not Fresh.
+	Problem  Problem
+	Topology Topology
+	// Objects is nil if the member has never answered.
+	Objects Objects
+}
+
+// Problem is the cause of a member's state. Its text holds no times or ports
+// that vary, as a change of it recomputes every record.
+type Problem struct {
+	Reason  string
+	Message string
+}
+
+// Topology is where a cluster is. Values are as found, and may be no DNS labels.
+type Topology struct {
+	Region string
+	Zones  []string
+	// Former are the places where the cluster once had Nodes.
+	Former []Place
+}
+
+// Place is a zone in a region or, without a zone, the region itself.
+type Place struct {
+	Region string `json:"region"`
+	Zone   string `json:"zone,omitempty"`
+}
+
+// Objects reads a member's objects from memory. Callers do not modify what it returns.
+type Objects interface {
+	Service(namespace, name string) (Service, bool)
+	Ingress(namespace, name string) (Ingress, bool)
+	// IngressesByHost returns those whose rules list a canonical host, sorted by name.
+	IngressesByHost(namespace, host string) []Ingress
+	// NodeAddresses returns the ready Nodes' addresses, or false while they are unknown.
+	NodeAddresses() ([]string, bool)
+}
+
+// Service is what matters of a Service and its EndpointSlices. Addresses and
+// hostnames are canonical.
+type Service struct {
+	IsLoadBalancer bool                           `json:"isLoadBalancer,omitempty"`
+	LoadBalancer   []v1alpha1.LoadBalancerIngress `json:"loadBalancer,omitempty"`
+	ExternalIPs    []string                       `json:"externalIPs,omitempty"`
+	Ready          bool                           `json:"ready,omitempty"`
+}
+
+// Ingress is what matters of an Ingress. Addresses and hosts are canonical.
+type Ingress struct {
+	Name         string                         `json:"name"`
+	Class        string                         `json:"class,omitempty"`
+	Hosts        []string                       `json:"hosts,omitempty"`
+	LoadBalancer []v1alpha1.LoadBalancerIngress `json:"loadBalancer,omitempty"`
+}
+
+// Lookup is what is known of a hostname. The zero value is a lookup that has
+// not finished yet.
+type Lookup struct {
+	// Answered is set once a resolver has said what the name holds, if only nothing.
+	Answered bool
+	// Addresses are the last good answer, sorted.
+	Addresses []string
+	// Failure says why the latest attempt failed, if it did.
+	Failure string
+}
+
+// InputKind is a kind of observation.
+type InputKind uint8
+
+// The kinds of observation that a result can depend on.
+const (
+	// InputClusters is the set of members with their states and topologies.
+	InputClusters InputKind = iota
+	InputDomain
+	InputService
+	InputIngress
+	// InputIngressHost is the Ingresses whose rules list the host in Name.
+	InputIngressHost
+	InputNodeAddresses
+	InputHostname
+)
+
+// Input names an observation, in whichever cluster. A result stays right until
+// one of its inputs changes.
+type Input struct {
+	Kind      InputKind
+	Namespace string
+	Name      string
+}

@@ -1,0 +1,138 @@
+package records
+
+import (
+	"cmp"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/dnsname"
+)
+
+// ForService computes a ServiceDNSRecord. Conditions come without times.
+func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory) (v1alpha1.ServiceDNSRecordStatus, Result) {
+	e := newEvaluation(world, previous, record.Spec.RecordTTL)
+	name := cmp.Or(record.Spec.ServiceName, record.Name)
+	object := "Service " + record.Namespace + "/" + name
+	e.read(Input{Kind: InputDomain, Name: record.Spec.DomainRef})
+	e.read(Input{Kind: InputService, Namespace: record.Namespace, Name: name})
+	if record.Spec.AddressSource == v1alpha1.AddressSourceNodeAddresses {
+		e.read(Input{Kind: InputNodeAddresses})
+	}
+
+	findings := make([]finding, len(world.Clusters))
+	for i := range world.Clusters {
+		findings[i] = e.findService(&world.Clusters[i], record, name, object)
+	}
+
+	var status v1alpha1.ServiceDNSRecordStatus
+	typedDomain, domainFound := world.Domain(record.Spec.DomainRef)
+	if domainFound {
+		status.Domain, _ = e.names.canonical("the Domain's domain", typedDomain, dnsname.Host)
+	}
+	if e.choose("", findings) {
+		e.names.addServiceNames(record, status.Domain, findings)
+	}
+	noteSharedAddresses(findings)
+
+	for _, f := range findings {
+		status.DNS = append(status.DNS, v1alpha1.ClusterDNS{
+			Cluster: f.cluster.Name, LoadBalancer: f.loadBalancer(),
+			Region: f.cluster.Topology.Region, Zones: f.cluster.Topology.Zones,
+			Reason: f.reason, Message: f.message,
+		})
+	}
+	ready := e.ready(object, findings, nil)
+	if !domainFound {
+		ready = condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonDomainNotFound, fmt.Sprintf(
+			"there is no Domain %q in namespace %s: create it there, or correct spec.domainRef",
+			record.Spec.DomainRef, world.SystemNamespace))
+	}
+	status.Conditions = []metav1.Condition{ready, e.fresh(findings)}
+	return status, e.finish()
+}
+
+// addServiceNames adds all of a record's names. Its hosts do not depend on the
+// domain, so they stay in DNS without one.
+func (s *nameSet) addServiceNames(record *v1alpha1.ServiceDNSRecord, domain string, findings []finding) {
+	global, hasGlobal := "", false
+	if domain != "" {
+		global, hasGlobal = s.addGeneratedNames(record, domain, findings)
+	}
+	all := poolOf(findings)
+	for _, host := range s.hosts(record.Spec.Hosts) {
+		s.addAddresses(host, all, nil)
+	}
+	if !hasGlobal || record.Spec.DNSPrefix == "" {
+		return
+	}
+	prefix, ok := s.canonical("spec.dnsPrefix", record.Spec.DNSPrefix, dnsname.Relative|dnsname.Wildcard)
+	if name := prefix + "." + domain; ok && s.fits(name) {
+		s.addAlias(name, global, nil)
+	}
+}
+
+func (e *evaluation) findService(cluster *Cluster, record *v1alpha1.ServiceDNSRecord, name, object string) finding {
+	if cluster.Objects == nil {
+		return neverAnswered(cluster, object)
+	}
+	f := finding{cluster: cluster}
+	service, found := cluster.Objects.Service(record.Namespace, name)
+	if !found {
+		f.reason = v1alpha1.ClusterNotFound
+		f.message = "cluster " + cluster.Name + " has no " + object + ": create it there, or set spec.serviceName"
+		return f
+	}
+
+	reported, fix, known := e.reportedAddresses(cluster, service, record.Spec.AddressSource)
+	offer, notes, unresolved := e.resolve(reported)
+	wouldServe := service.Ready || record.Spec.AllowServiceWithoutEndpoints
+	where := object + " in cluster " + cluster.Name
+	f.offer = offer
+	switch {
+	case len(offer.Addresses) == 0:
+		f.reason, f.message = v1alpha1.ClusterNoAddress, where+" has no address"
+		f.unknown = wouldServe && (unresolved || !known)
+		if len(reported) == 0 {
+			f.message += ": " + fix
+		}
+	case !wouldServe:
+		f.reason = v1alpha1.ClusterNoReadyEndpoints
+		f.message = where + " has no ready endpoint: check its pods, or set spec.allowServiceWithoutEndpoints"
+	case !service.Ready:
+		f.reason, f.message = v1alpha1.ClusterServing, where+" has an address, and needs no ready endpoint"
+	default:
+		f.reason, f.message = v1alpha1.ClusterServing, where+" has an address and a ready endpoint"
+	}
+	f.message += notes
+	return f
+}
+
+// reportedAddresses also returns what to do if there are none.
+func (e *evaluation) reportedAddresses(cluster *Cluster, service Service, source v1alpha1.AddressSource) (reported []v1alpha1.LoadBalancerIngress, fix string, known bool) {
+	switch source {
+	case v1alpha1.AddressSourceExternalIPs:
+		return fromIPs(service.ExternalIPs), "set its spec.externalIPs, or change spec.addressSource", true
+	case v1alpha1.AddressSourceNodeAddresses:
+		addresses, known := cluster.Objects.NodeAddresses()
+		if !known {
+			e.result.Pending = true
+			return nil, "the Nodes' addresses are being read", false
+		}
+		return fromIPs(addresses), "no ready Node has an ExternalIP or an InternalIP; check the Nodes", true
+	default:
+		if !service.IsLoadBalancer {
+			return service.LoadBalancer, "make it of type LoadBalancer, or set spec.addressSource to ExternalIPs or NodeAddresses", true
+		}
+		return service.LoadBalancer, "its status.loadBalancer is empty; check the cluster's load-balancer controller", true
+	}
+}
+
+func fromIPs(ips []string) []v1alpha1.LoadBalancerIngress {
+	var entries []v1alpha1.LoadBalancerIngress
+	for _, ip := range ips {
+		entries = append(entries, v1alpha1.LoadBalancerIngress{IP: ip})
+	}
+	return entries
+}

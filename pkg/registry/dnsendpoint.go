@@ -1,0 +1,131 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/registry/rest"
+	apistorage "k8s.io/apiserver/pkg/storage"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/validation"
+)
+
+func endpointKind() kind[*v1alpha1.DNSEndpoint] {
+	type object = *v1alpha1.DNSEndpoint
+	return kind[object]{
+		singular:     "dnsendpoint",
+		newObject:    func() object { return &v1alpha1.DNSEndpoint{} },
+		newList:      func() runtime.Object { return &v1alpha1.DNSEndpointList{} },
+		copyStatus:   func(to, from object) { to.Status = from.Status },
+		sameSpec:     func(a, b object) bool { return equality.Semantic.DeepEqual(a.Spec, b.Spec) },
+		canonicalize: validation.CanonicalizeDNSEndpoint,
+		validate:     validation.ValidateDNSEndpoint,
+		table: append(table[object]{
+			{name: "Names", description: "The DNS names, shortest first.", value: func(e object) string {
+				var names []string
+				for _, endpoint := range e.Spec.Endpoints {
+					names = append(names, endpoint.DNSName)
+				}
+				slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+				return abridge(names, 1)
+			}},
+			{name: "Targets", description: "The values, less CNAMEs within the object.", value: func(e object) string {
+				return abridge(finalTargets(e.Spec.Endpoints), 3)
+			}},
+		}, readyAndFreshColumns(func(e object) []metav1.Condition { return e.Status.Conditions })...),
+	}
+}
+
+func finalTargets(endpoints []v1alpha1.Endpoint) []string {
+	own := map[string]bool{}
+	for _, endpoint := range endpoints {
+		own[endpoint.DNSName] = true
+	}
+	var targets []string
+	for _, endpoint := range endpoints {
+		for _, target := range endpoint.Targets {
+			if endpoint.RecordType == v1alpha1.RecordTypeTXT {
+				targets = append(targets, fmt.Sprintf("%.40q", target))
+			} else if !own[target] {
+				targets = append(targets, target)
+			}
+		}
+	}
+	slices.Sort(targets)
+	return targets
+}
+
+// endpointStorage keeps writes away from computed DNSEndpoints.
+type endpointStorage struct{ *storage }
+
+var _ rest.StandardStorage = endpointStorage{}
+
+func isComputed(name string) bool {
+	return strings.HasPrefix(name, v1alpha1.ServiceEndpointPrefix) || strings.HasPrefix(name, v1alpha1.IngressEndpointPrefix)
+}
+
+// refuseComputed returns 405 if the name is that of a computed DNSEndpoint.
+func (s endpointStorage) refuseComputed(ctx context.Context, name, verb string) error {
+	if !isComputed(name) {
+		return nil
+	}
+	object, err := s.Get(ctx, name, &metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	endpoint := object.(*v1alpha1.DNSEndpoint)
+	record := metav1.GetControllerOfNoCopy(endpoint)
+	refusal := apierrors.NewMethodNotSupported(s.DefaultQualifiedResource, verb)
+	refusal.ErrStatus.Details.Name = name
+	refusal.ErrStatus.Message = fmt.Sprintf("DNSEndpoint %s is computed from %s %s/%s: %s that record instead",
+		name, record.Kind, endpoint.Namespace, record.Name, verb)
+	return refusal
+}
+
+func (s endpointStorage) Update(ctx context.Context, name string, info rest.UpdatedObjectInfo, validateCreate rest.ValidateObjectFunc,
+	validateUpdate rest.ValidateObjectUpdateFunc, forceAllowCreate bool, options *metav1.UpdateOptions,
+) (runtime.Object, bool, error) {
+	if err := s.refuseComputed(ctx, name, "edit"); err != nil {
+		return nil, false, err
+	}
+	return s.storage.Update(ctx, name, info, validateCreate, validateUpdate, forceAllowCreate, options)
+}
+
+func (s endpointStorage) Delete(ctx context.Context, name string, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, bool, error) {
+	if err := s.refuseComputed(ctx, name, "delete"); err != nil {
+		return nil, false, err
+	}
+	return s.storage.Delete(ctx, name, validate, options)
+}
+
+// DeleteCollection passes over computed DNSEndpoints, which go with their records.
+func (s endpointStorage) DeleteCollection(ctx context.Context, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions,
+	listOptions *metainternalversion.ListOptions,
+) (runtime.Object, error) {
+	const computedField = "computed"
+	storedOnly := *s.Store
+	storedOnly.PredicateFunc = func(label labels.Selector, field fields.Selector) apistorage.SelectionPredicate {
+		predicate := s.PredicateFunc(label, fields.AndSelectors(field, fields.OneTermEqualSelector(computedField, "false")))
+		predicate.GetAttrs = predicate.GetAttrs.WithFieldMutation(func(object runtime.Object, set fields.Set) error {
+			set[computedField] = strconv.FormatBool(isComputed(object.(*v1alpha1.DNSEndpoint).Name))
+			return nil
+		})
+		return predicate
+	}
+	return storedOnly.DeleteCollection(ctx, validate, options, listOptions)
+}

@@ -1,0 +1,105 @@
+package registry
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
+	apistorage "k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/names"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/generated/clientset/versioned/scheme"
+	"github.com/mcdns/mcdns/pkg/view"
+)
+
+// A status can change between reading a version and deleting at it.
+const deleteAttempts = 10
+
+// storage is the generic store, except that a change of status alone makes no
+// write conflict: status changes whenever a member does.
+type storage struct {
+	*genericregistry.Store
+	resource *view.Resource
+}
+
+var _ rest.StandardStorage = (*storage)(nil)
+
+func newStorage[T view.Object](typer runtime.ObjectTyper, resource *view.Resource, k kind[T]) *storage {
+	s := strategy[T]{ObjectTyper: typer, NameGenerator: names.SimpleNameGenerator, kind: k}
+	keyFunc, attributes := genericregistry.NamespaceKeyFunc, apistorage.DefaultNamespaceScopedAttr
+	if k.clusterScoped {
+		keyFunc, attributes = genericregistry.NoNamespaceKeyFunc, apistorage.DefaultClusterScopedAttr
+	}
+	return &storage{resource: resource, Store: &genericregistry.Store{
+		NewFunc:                   func() runtime.Object { return k.newObject() },
+		NewListFunc:               k.newList,
+		DefaultQualifiedResource:  v1alpha1.Resource(k.singular + "s"),
+		SingularQualifiedResource: v1alpha1.Resource(k.singular),
+		KeyRootFunc: func(ctx context.Context) string {
+			return genericregistry.NamespaceKeyRootFunc(ctx, resource.Prefix())
+		},
+		KeyFunc:        func(ctx context.Context, name string) (string, error) { return keyFunc(ctx, resource.Prefix(), name) },
+		ObjectNameFunc: func(object runtime.Object) (string, error) { return object.(T).GetName(), nil },
+		PredicateFunc: func(label labels.Selector, field fields.Selector) apistorage.SelectionPredicate {
+			return apistorage.SelectionPredicate{Label: label, Field: field, GetAttrs: attributes}
+		},
+		EnableGarbageCollection: true,
+		DeleteCollectionWorkers: 4,
+		CreateStrategy:          s,
+		UpdateStrategy:          s,
+		DeleteStrategy:          s,
+		ResetFieldsStrategy:     s,
+		TableConvertor:          k.table,
+		Storage: genericregistry.DryRunnableStorage{
+			Storage: resource,
+			Codec:   scheme.Codecs.LegacyCodec(v1alpha1.SchemeGroupVersion),
+		},
+	}}
+}
+
+func (s *storage) Update(ctx context.Context, name string, info rest.UpdatedObjectInfo, validateCreate rest.ValidateObjectFunc,
+	validateUpdate rest.ValidateObjectUpdateFunc, forceAllowCreate bool, options *metav1.UpdateOptions,
+) (runtime.Object, bool, error) {
+	key, err := s.KeyFunc(ctx, name)
+	if err != nil {
+		return nil, false, err
+	}
+	info = rest.WrapUpdatedObjectInfo(info, func(_ context.Context, updated, existing runtime.Object) (runtime.Object, error) {
+		if object := updated.(view.Object); s.resource.SpecUnchangedSince(key, object.GetResourceVersion()) {
+			object.SetResourceVersion(existing.(view.Object).GetResourceVersion())
+		}
+		return updated, nil
+	})
+	return s.Store.Update(ctx, name, info, validateCreate, validateUpdate, forceAllowCreate, options)
+}
+
+func (s *storage) Delete(ctx context.Context, name string, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, bool, error) {
+	key, err := s.KeyFunc(ctx, name)
+	if err != nil {
+		return nil, false, err
+	}
+	if options == nil || options.Preconditions == nil || options.Preconditions.ResourceVersion == nil {
+		return s.Store.Delete(ctx, name, validate, options)
+	}
+	for attempt := 1; ; attempt++ {
+		existing, err := s.Get(ctx, name, &metav1.GetOptions{})
+		if err != nil {
+			return nil, false, err
+		}
+		if !s.resource.SpecUnchangedSince(key, *options.Preconditions.ResourceVersion) {
+			return s.Store.Delete(ctx, name, validate, options)
+		}
+		atPresent := options.DeepCopy()
+		atPresent.Preconditions.ResourceVersion = new(existing.(view.Object).GetResourceVersion())
+		deleted, gone, err := s.Store.Delete(ctx, name, validate, atPresent)
+		if !apierrors.IsConflict(err) || attempt == deleteAttempts {
+			return deleted, gone, err
+		}
+	}
+}

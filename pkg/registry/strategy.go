@@ -1,0 +1,99 @@
+package registry
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage/names"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/view"
+)
+
+// kind is what differs between the resources.
+type kind[T view.Object] struct {
+	singular      string
+	clusterScoped bool
+	newObject     func() T
+	newList       func() runtime.Object
+	copyStatus    func(to, from T)
+	sameSpec      func(a, b T) bool
+	validate      func(T) field.ErrorList
+	// canonicalize and warnings are optional.
+	canonicalize func(T)
+	warnings     func(T) []string
+	table        table[T]
+}
+
+// strategy gives a kind the behaviour of a custom resource with a status subresource.
+type strategy[T view.Object] struct {
+	runtime.ObjectTyper
+	names.NameGenerator
+	kind kind[T]
+}
+
+var (
+	_ rest.RESTCreateStrategy  = strategy[view.Object]{}
+	_ rest.RESTUpdateStrategy  = strategy[view.Object]{}
+	_ rest.ResetFieldsStrategy = strategy[view.Object]{}
+)
+
+func (s strategy[T]) NamespaceScoped() bool                       { return !s.kind.clusterScoped }
+func (strategy[T]) AllowCreateOnUpdate(context.Context) bool      { return false }
+func (strategy[T]) AllowUnconditionalUpdate(context.Context) bool { return false }
+
+// Canonicalize comes too late to keep a no-op from raising the generation, so
+// prepare does its work.
+func (strategy[T]) Canonicalize(runtime.Object) {}
+
+func (strategy[T]) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
+	return map[fieldpath.APIVersion]*fieldpath.Set{
+		fieldpath.APIVersion(v1alpha1.SchemeGroupVersion.String()): fieldpath.NewSet(fieldpath.MakePathOrDie("status")),
+	}
+}
+
+func (s strategy[T]) prepare(object, old T) {
+	s.kind.copyStatus(object, old)
+	if s.kind.canonicalize != nil {
+		s.kind.canonicalize(object)
+	}
+}
+
+func (s strategy[T]) PrepareForCreate(_ context.Context, object runtime.Object) {
+	s.prepare(object.(T), s.kind.newObject())
+	object.(T).SetGeneration(1)
+}
+
+func (s strategy[T]) PrepareForUpdate(_ context.Context, object, old runtime.Object) {
+	s.prepare(object.(T), old.(T))
+	if !s.kind.sameSpec(object.(T), old.(T)) {
+		object.(T).SetGeneration(old.(T).GetGeneration() + 1)
+	}
+}
+
+func (s strategy[T]) Validate(_ context.Context, object runtime.Object) field.ErrorList {
+	return s.kind.validate(object.(T))
+}
+
+// ValidateUpdate lets an unchanged spec pass, so that a finalizer can be removed
+// from an object that a laxer release stored. The library checks the metadata.
+func (s strategy[T]) ValidateUpdate(ctx context.Context, object, old runtime.Object) field.ErrorList {
+	if s.kind.sameSpec(object.(T), old.(T)) {
+		return nil
+	}
+	return s.Validate(ctx, object)
+}
+
+func (s strategy[T]) WarningsOnCreate(_ context.Context, object runtime.Object) []string {
+	if s.kind.warnings == nil {
+		return nil
+	}
+	return s.kind.warnings(object.(T))
+}
+
+func (s strategy[T]) WarningsOnUpdate(ctx context.Context, object, _ runtime.Object) []string {
+	return s.WarningsOnCreate(ctx, object)
+}

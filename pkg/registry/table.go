@@ -1,0 +1,131 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metatable "k8s.io/apimachinery/pkg/api/meta/table"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/registry/rest"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/view"
+)
+
+const none = "<none>"
+
+// column is one column of kubectl get.
+type column[T view.Object] struct {
+	name, description string
+	// wide columns show only with -o wide.
+	wide  bool
+	value func(T) string
+}
+
+// table lists the columns between Name and Age, and the wide ones.
+type table[T view.Object] []column[T]
+
+var _ rest.TableConvertor = table[view.Object]{}
+
+func (t table[T]) columns() []column[T] {
+	all := []column[T]{{name: "Name", description: "The object's name.", value: T.GetName}}
+	all = append(all, slices.DeleteFunc(slices.Clone(t), func(c column[T]) bool { return c.wide })...)
+	all = append(all, column[T]{name: "Age", description: "The time since the object was created.", value: func(object T) string {
+		return metatable.ConvertToHumanReadableDateType(object.GetCreationTimestamp())
+	}})
+	return append(all, slices.DeleteFunc(slices.Clone(t), func(c column[T]) bool { return !c.wide })...)
+}
+
+func (t table[T]) ConvertToTable(_ context.Context, object, options runtime.Object) (*metav1.Table, error) {
+	columns := t.columns()
+	result := &metav1.Table{}
+	if tableOptions, ok := options.(*metav1.TableOptions); !ok || tableOptions == nil || !tableOptions.NoHeaders {
+		for _, c := range columns {
+			definition := metav1.TableColumnDefinition{Name: c.name, Description: c.description, Type: "string"}
+			if c.wide {
+				definition.Priority = 1
+			}
+			result.ColumnDefinitions = append(result.ColumnDefinitions, definition)
+		}
+		result.ColumnDefinitions[0].Format = "name"
+	}
+	addRow := func(item runtime.Object) error {
+		typed, ok := item.(T)
+		if !ok {
+			return fmt.Errorf("cannot show a %T as a table", item)
+		}
+		row := metav1.TableRow{Object: runtime.RawExtension{Object: item}}
+		for _, c := range columns {
+			row.Cells = append(row.Cells, orNone(c.value(typed)))
+		}
+		result.Rows = append(result.Rows, row)
+		return nil
+	}
+	if single, ok := object.(T); ok {
+		result.ResourceVersion = single.GetResourceVersion()
+		return result, addRow(single)
+	}
+	list, err := meta.ListAccessor(object)
+	if err != nil {
+		return nil, err
+	}
+	result.ResourceVersion, result.Continue = list.GetResourceVersion(), list.GetContinue()
+	result.RemainingItemCount = list.GetRemainingItemCount()
+	return result, meta.EachListItem(object, addRow)
+}
+
+func orNone(value string) string {
+	if value == "" {
+		return none
+	}
+	return value
+}
+
+// abridge shows the first few distinct values, and counts the rest.
+func abridge(values []string, shown int) string {
+	seen := map[string]bool{}
+	values = slices.DeleteFunc(slices.Clone(values), func(value string) bool {
+		repeated := seen[value]
+		seen[value] = true
+		return repeated
+	})
+	if len(values) <= shown {
+		return strings.Join(values, ",")
+	}
+	return fmt.Sprintf("%s +%d more", strings.Join(values[:shown], ","), len(values)-shown)
+}
+
+func statusColumn[T view.Object](conditionType string, conditions func(T) []metav1.Condition) column[T] {
+	return column[T]{name: conditionType, description: "The status of the " + conditionType + " condition.", value: func(object T) string {
+		if c := meta.FindStatusCondition(conditions(object), conditionType); c != nil {
+			return string(c.Status)
+		}
+		return ""
+	}}
+}
+
+// explanationColumns show the first condition that is false, else the first.
+func explanationColumns[T view.Object](conditions func(T) []metav1.Condition) table[T] {
+	telling := func(object T) metav1.Condition {
+		all := conditions(object)
+		if len(all) == 0 {
+			return metav1.Condition{}
+		}
+		return all[max(0, slices.IndexFunc(all, func(c metav1.Condition) bool { return c.Status != metav1.ConditionTrue }))]
+	}
+	return table[T]{
+		{name: "Reason", description: "Why the object is as it is.", value: func(object T) string { return telling(object).Reason }},
+		{name: "Message", description: "The reason in full.", wide: true, value: func(object T) string { return telling(object).Message }},
+	}
+}
+
+func readyAndFreshColumns[T view.Object](conditions func(T) []metav1.Condition) table[T] {
+	return append(table[T]{
+		statusColumn(v1alpha1.ConditionReady, conditions),
+		statusColumn(v1alpha1.ConditionFresh, conditions),
+	}, explanationColumns(conditions)...)
+}

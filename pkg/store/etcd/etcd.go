@@ -1,0 +1,85 @@
+// Package etcd keeps the store in etcd.
+package etcd
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/mcdns/mcdns/pkg/store"
+)
+
+const defaultPrefix = "/mcdns"
+
+type etcdStore struct {
+	client *clientv3.Client
+	prefix string
+	close  func() error
+}
+
+var _ store.Store = (*etcdStore)(nil)
+
+func (s *etcdStore) Put(ctx context.Context, key string, value []byte, expected int64) (int64, error) {
+	return s.swap(ctx, key, expected, clientv3.OpPut(s.prefix+key, string(value)))
+}
+
+func (s *etcdStore) Delete(ctx context.Context, key string, expected int64) error {
+	_, err := s.swap(ctx, key, expected, clientv3.OpDelete(s.prefix+key))
+	return err
+}
+
+func (s *etcdStore) swap(ctx context.Context, key string, expected int64, op clientv3.Op) (int64, error) {
+	unchanged := clientv3.Compare(clientv3.ModRevision(s.prefix+key), "=", expected)
+	response, err := s.client.Txn(ctx).If(unchanged).Then(op).Commit()
+	if err != nil {
+		return 0, err
+	}
+	if !response.Succeeded {
+		return 0, store.ErrConflict
+	}
+	return response.Header.GetRevision(), nil
+}
+
+func (s *etcdStore) List(ctx context.Context) ([]store.Entry, int64, error) {
+	response, err := s.client.Get(ctx, s.prefix+"/", clientv3.WithPrefix())
+	if err != nil {
+		return nil, 0, err
+	}
+	entries := make([]store.Entry, len(response.Kvs))
+	for i, kv := range response.Kvs {
+		entries[i] = store.Entry{Key: strings.TrimPrefix(string(kv.Key), s.prefix), Value: kv.Value, Revision: kv.ModRevision}
+	}
+	return entries, response.Header.GetRevision(), nil
+}
+
+func (s *etcdStore) Watch(ctx context.Context, after int64, handle func([]store.Event) error) error {
+	// Without a leader required, a watch on a cut-off etcd member stays open and silent.
+	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
+	defer cancel()
+	for response := range s.client.Watch(ctx, s.prefix+"/", clientv3.WithPrefix(), clientv3.WithRev(after+1)) {
+		if err := response.Err(); err != nil {
+			return err
+		}
+		if len(response.Events) == 0 {
+			continue
+		}
+		events := make([]store.Event, len(response.Events))
+		for i, event := range response.Events {
+			kv := event.Kv
+			events[i] = store.Event{
+				Entry:   store.Entry{Key: strings.TrimPrefix(string(kv.Key), s.prefix), Value: kv.Value, Revision: kv.ModRevision},
+				Deleted: event.Type == clientv3.EventTypeDelete,
+			}
+		}
+		if err := handle(events); err != nil {
+			return err
+		}
+	}
+	return errors.New("the watch on etcd ended")
+}
+
+func (s *etcdStore) Close() error {
+	return s.close()
+}

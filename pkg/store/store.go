@@ -1,0 +1,53 @@
+// Package store defines where the server keeps what users write: bytes by key,
+// with compare-and-swap and watch.
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// MaxValueSize is the largest value that every kind of store can hold.
+const MaxValueSize = 1 << 20
+
+// ErrConflict means that a write was refused because the key was not at the
+// expected revision. After any other error, a write may or may not have landed.
+var ErrConflict = errors.New("the key is not at the expected revision")
+
+// Entry is a key's value, and the revision of the write that set it. Revisions
+// are positive, and grow with each write to any key.
+type Entry struct {
+	Key      string
+	Value    []byte
+	Revision int64
+}
+
+// Event is a write to a key. The Revision of a deletion is that of the deletion.
+type Event struct {
+	Entry
+	Deleted bool
+}
+
+// Writer changes a store.
+type Writer interface {
+	// Put sets a key that is at the expected revision, or absent if that is 0.
+	Put(ctx context.Context, key string, value []byte, expected int64) (revision int64, err error)
+	// Delete removes a key that is at the expected revision.
+	Delete(ctx context.Context, key string, expected int64) error
+}
+
+// Reader reads a whole store.
+type Reader interface {
+	// List returns all entries as of one current revision.
+	List(ctx context.Context) (entries []Entry, revision int64, err error)
+	// Watch hands over every write after a revision, in order, until ctx ends,
+	// handle fails, or it cannot go on without a gap. It always returns an error.
+	Watch(ctx context.Context, after int64, handle func([]Event) error) error
+}
+
+// Store is a place to keep data.
+type Store interface {
+	Reader
+	Writer
+	Close() error
+}

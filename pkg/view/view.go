@@ -1,0 +1,169 @@
+// Package view joins stored specs with live observations into the objects that
+// the API serves. It keeps each result until one of its inputs changes, and
+// owns resourceVersions and the history that watches read.
+package view
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/clock"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/records"
+	"github.com/mcdns/mcdns/pkg/store"
+)
+
+const housekeepingPeriod = 30 * time.Second
+
+// Object is an API object with metadata.
+type Object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// Members is the view's source of member clusters. Its methods do no I/O and
+// do not call the view.
+type Members interface {
+	Clusters() []records.Cluster
+	// WantNodeAddresses says whether any record needs the Nodes' addresses.
+	WantNodeAddresses(wanted bool)
+}
+
+// Resolver is the view's source of hostnames' addresses. Its methods do no I/O
+// and do not call the view.
+type Resolver interface {
+	Lookup(hostname string) records.Lookup
+	Track(hostname string, wanted bool)
+}
+
+// Config holds what a View is made from.
+type Config struct {
+	Store           store.Writer
+	Members         Members
+	Resolver        Resolver
+	Clock           clock.PassiveClock
+	SystemNamespace string
+	// WarmUpLimit is how long reads are refused for want of a member.
+	WarmUpLimit time.Duration
+}
+
+// View holds the served objects of all resources.
+type View struct {
+	config Config
+	// The resources of the API.
+	Domains, ServiceRecords, IngressRecords, Endpoints, MemberClusters *Resource
+
+	wake     chan struct{}
+	keyLocks keyLocks
+	// watchPatience is how long a watcher may leave an event unread.
+	watchPatience time.Duration
+
+	mu        sync.Mutex
+	resources map[string]*Resource
+	world     records.World
+	// dependents finds the items to compute again when an input changes.
+	dependents map[records.Input]map[*item]struct{}
+	// dirty is in the order of marking, which keeps stored writes in order.
+	dirty         []*item
+	clustersDirty bool
+	pendingItems  int
+	computations  uint64
+
+	// version is epoch<<32 | the count of changes in that epoch.
+	version uint64
+	term    *term
+	warm    bool
+	warmBy  time.Time
+
+	// storeRevision is 0 until the store has been read.
+	storeRevision int64
+	applied       signal
+}
+
+// New returns a view that serves nothing until it has been given the store's
+// contents by Apply, and an epoch by Activate.
+func New(config Config) *View {
+	v := &View{
+		config:        config,
+		wake:          make(chan struct{}, 1),
+		keyLocks:      newKeyLocks(),
+		watchPatience: defaultPatience,
+		resources:     map[string]*Resource{},
+		dependents:    map[records.Input]map[*item]struct{}{},
+		clustersDirty: true,
+		warmBy:        config.Clock.Now().Add(config.WarmUpLimit),
+	}
+	v.world = records.World{SystemNamespace: config.SystemNamespace, Domain: v.domain, Lookup: config.Resolver.Lookup}
+	v.Domains = v.addResource("domains", func() Object { return &v1alpha1.Domain{} })
+	v.ServiceRecords = v.addResource("servicednsrecords", func() Object { return &v1alpha1.ServiceDNSRecord{} })
+	v.IngressRecords = v.addResource("ingressdnsrecords", func() Object { return &v1alpha1.IngressDNSRecord{} })
+	v.Endpoints = v.addResource("dnsendpoints", func() Object { return &v1alpha1.DNSEndpoint{} })
+	v.MemberClusters = v.addResource("memberclusters", func() Object { return &v1alpha1.MemberCluster{} })
+	return v
+}
+
+// Run computes dirty objects for the sake of watchers, until ctx ends. Reads
+// do not rely on it.
+func (v *View) Run(ctx context.Context) {
+	housekeeping := time.NewTicker(housekeepingPeriod)
+	defer housekeeping.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-v.wake:
+			v.mu.Lock()
+			v.flush()
+			v.mu.Unlock()
+		case <-housekeeping.C:
+			v.forgetThePast()
+		}
+	}
+}
+
+// Observe tells the view that inputs have changed. The change must already be
+// visible in Members or Resolver.
+func (v *View) Observe(inputs ...records.Input) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, input := range inputs {
+		v.markDependents(input)
+	}
+	if len(v.dirty) > 0 {
+		select {
+		case v.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (v *View) forgetThePast() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	now := v.config.Clock.Now()
+	for _, r := range v.resources {
+		r.history.dropBefore(now.Add(-historyAge))
+		r.dropExpiredSnapshots(now)
+	}
+}
+
+// signal wakes all that wait for it. Its user holds View.mu.
+type signal struct{ ch chan struct{} }
+
+func (s *signal) wait() <-chan struct{} {
+	if s.ch == nil {
+		s.ch = make(chan struct{})
+	}
+	return s.ch
+}
+
+func (s *signal) fire() {
+	if s.ch != nil {
+		close(s.ch)
+		s.ch = nil
+	}
+}

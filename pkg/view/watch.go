@@ -1,0 +1,213 @@
+package view
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apiserver/pkg/storage"
+)
+
+const (
+	watchBatch     = 256
+	watchBuffer    = 32
+	bookmarkPeriod = 10 * time.Second
+	// A last bookmark lets the client's next watch start from the present.
+	lastBookmarkLead = 2 * time.Second
+	defaultPatience  = 30 * time.Second
+)
+
+// watcher is a cursor into a resource's history. Writers never wait for it.
+type watcher struct {
+	resource  *Resource
+	term      *term
+	scope     scope
+	predicate storage.SelectionPredicate
+	cursor    uint64
+	events    chan watch.Event
+	stop      context.CancelFunc
+}
+
+func (w *watcher) ResultChan() <-chan watch.Event { return w.events }
+func (w *watcher) Stop()                          { w.stop() }
+
+// Watch implements storage.Interface.
+func (r *Resource) Watch(ctx context.Context, key string, opts storage.ListOptions) (watch.Interface, error) {
+	s, err := r.scope(key, opts.Recursive)
+	if err != nil {
+		return nil, err
+	}
+	from, err := r.parseVersion(opts.ResourceVersion)
+	if err != nil {
+		return nil, err
+	}
+	withInitial, notOlderThan := from == 0, uint64(0)
+	if opts.SendInitialEvents != nil {
+		withInitial = *opts.SendInitialEvents
+	}
+	if withInitial {
+		notOlderThan = from
+	}
+
+	v := r.view
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if err := v.beginRead(notOlderThan); err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	w := &watcher{
+		resource: r, term: v.term, scope: s, predicate: opts.Predicate,
+		cursor: from, events: make(chan watch.Event, watchBuffer), stop: stop,
+	}
+	var initial *tree
+	if withInitial {
+		initial = r.served.Clone()
+	}
+	if withInitial || from == 0 {
+		w.cursor = v.version
+	}
+	foreign := w.cursor > v.version
+	go func() {
+		defer close(w.events)
+		defer stop()
+		switch {
+		case foreign:
+			w.sendExpired(ctx)
+		case initial == nil || w.sendInitial(ctx, initial, opts.SendInitialEvents != nil):
+			w.follow(ctx)
+		}
+	}()
+	return w, nil
+}
+
+func (w *watcher) sendInitial(ctx context.Context, initial *tree, markEnd bool) bool {
+	open := true
+	w.scope.each(initial, "", func(e entry) bool {
+		open = w.sendChange(ctx, change{key: e.key, version: e.version, after: e.object})
+		return open
+	})
+	if open && markEnd {
+		return w.sendBookmark(ctx, map[string]string{metav1.InitialEventsAnnotationKey: "true"})
+	}
+	return open
+}
+
+func (w *watcher) follow(ctx context.Context) {
+	bookmarks := time.NewTicker(bookmarkPeriod)
+	defer bookmarks.Stop()
+	var lastBookmark <-chan time.Time
+	if deadline, ok := ctx.Deadline(); ok {
+		lastBookmark = time.After(time.Until(deadline) - lastBookmarkLead)
+	}
+	for bookmarkDue := false; ; {
+		changed, open := w.catchUp(ctx)
+		if !open || (bookmarkDue && !w.sendBookmark(ctx, nil)) {
+			return
+		}
+		select {
+		case <-changed:
+			bookmarkDue = false
+		case <-bookmarks.C:
+			bookmarkDue = true
+		case <-lastBookmark:
+			bookmarkDue = true
+		case <-w.term.ended:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// catchUp sends all that follows the cursor, and returns what signals more.
+func (w *watcher) catchUp(ctx context.Context) (changed <-chan struct{}, open bool) {
+	r, v := w.resource, w.resource.view
+	for {
+		v.mu.Lock()
+		sameTerm := v.term == w.term
+		changes, kept := r.history.after(w.cursor, watchBatch)
+		reached, changed := v.version, r.changed.wait()
+		v.mu.Unlock()
+		if !sameTerm {
+			return nil, false
+		}
+		if !kept {
+			w.sendExpired(ctx)
+			return nil, false
+		}
+		for _, c := range changes {
+			if w.scope.holds(c.key) && !w.sendChange(ctx, c) {
+				return nil, false
+			}
+			w.cursor = c.version
+		}
+		if len(changes) < watchBatch {
+			w.cursor = reached
+			return changed, true
+		}
+	}
+}
+
+// sendChange shows an object that enters or leaves the selection as added or deleted.
+func (w *watcher) sendChange(ctx context.Context, c change) bool {
+	was, is := w.selects(c.before), w.selects(c.after)
+	switch {
+	case is && was:
+		return w.send(ctx, watch.Modified, shallowCopy(c.after))
+	case is:
+		return w.send(ctx, watch.Added, shallowCopy(c.after))
+	case was:
+		last := shallowCopy(c.before)
+		last.SetResourceVersion(formatVersion(c.version))
+		return w.send(ctx, watch.Deleted, last)
+	default:
+		return true
+	}
+}
+
+func (w *watcher) selects(object Object) bool {
+	if object == nil {
+		return false
+	}
+	selected, err := w.predicate.Matches(object)
+	return selected && err == nil
+}
+
+func (w *watcher) sendBookmark(ctx context.Context, annotations map[string]string) bool {
+	if !w.predicate.AllowWatchBookmarks {
+		return true
+	}
+	bookmark := w.resource.newObject()
+	bookmark.SetResourceVersion(formatVersion(w.cursor))
+	bookmark.SetAnnotations(annotations)
+	return w.send(ctx, watch.Bookmark, bookmark)
+}
+
+// sendExpired puts 410 in the stream: RetryWatcher retries an HTTP 410 for ever.
+func (w *watcher) sendExpired(ctx context.Context) {
+	expired := apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d; list again", w.cursor))
+	w.send(ctx, watch.Error, &expired.ErrStatus)
+}
+
+// send reports whether the watch goes on. A client that has stopped reading is dropped.
+func (w *watcher) send(ctx context.Context, eventType watch.EventType, object runtime.Object) bool {
+	event := watch.Event{Type: eventType, Object: object}
+	select {
+	case w.events <- event:
+		return true
+	default:
+	}
+	select {
+	case w.events <- event:
+		return true
+	case <-time.After(w.resource.view.watchPatience):
+	case <-w.term.ended:
+	case <-ctx.Done():
+	}
+	return false
+}
