@@ -1,0 +1,35 @@
+.DEFAULT_GOAL := build
+.PHONY: build run test test-interop bench lint generate verify kubernetes
+
+build:
+	@echo "==> Building bin/mcdns (the first build takes a few minutes)"
+	@go build -o bin/mcdns ./cmd/mcdns
+
+kubernetes:
+	@hack/install-kubernetes.sh
+
+# Starts a host, two members and mcdns on loopback. ONCE=1 exits after the tour.
+run: kubernetes build
+	@go build -o bin/demo ./test/demo
+	@exec bin/demo --mcdns bin/mcdns $(if $(filter-out 0,$(ONCE)),--once)
+
+# One package at a time: the end-to-end tests need the processors to themselves.
+test: kubernetes
+	go test -race -count=1 -p 1 -timeout 30m ./...
+
+test-interop: kubernetes
+	@hack/install-interop.sh
+	CI=true go test -tags interop -count=1 -timeout 20m -v ./test/interop
+
+bench:
+	go test -run '^$$' -bench . -benchmem ./pkg/...
+
+lint:
+	go tool -modfile=hack/tools/go.mod golangci-lint run
+
+generate:
+	hack/update-codegen.sh
+
+verify:
+	hack/verify-codegen.sh
+	go mod tidy -diff

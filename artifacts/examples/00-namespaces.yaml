@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: kube-federation-system
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: shop

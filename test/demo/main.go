@@ -1,0 +1,80 @@
+// Command demo starts a host, two members and mcdns on loopback, and shows a failover.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/mcdns/mcdns/test/fleet"
+)
+
+func main() {
+	binary := flag.String("mcdns", "", "Path of the mcdns binary. It is built if absent.")
+	once := flag.Bool("once", false, "Exit after the tour.")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := run(ctx, *binary, *once)
+	interrupted := ctx.Err() != nil
+	stop()
+	if err != nil && !interrupted {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, binary string, once bool) (err error) {
+	step("Starting etcd and three clusters: host, europe and america")
+	f, err := fleet.New(ctx, fleet.Options{Members: []string{"europe", "america"}, MCDNS: binary})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		step("Stopping everything")
+		err = errors.Join(err, f.Stop())
+	}()
+	if err := tour(ctx, f); err != nil || once {
+		return err
+	}
+	if err := invite(f); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+func step(text string) {
+	fmt.Println("==>", text)
+}
+
+func invite(f *fleet.Fleet) error {
+	kubeconfig, err := f.WriteKubeconfig("demo", fleet.Admin, fleet.Endpoints(append([]*fleet.Cluster{f.Host}, f.Members...)...)...)
+	if err != nil {
+		return err
+	}
+	kubectl, err := fleet.Program("kubectl")
+	if err != nil {
+		return err
+	}
+	fmt.Printf(`
+The clusters stay up until Ctrl-C. In another terminal:
+
+  export KUBECONFIG=%s
+  alias kubectl=%s
+
+  kubectl get memberclusters
+  kubectl -n shop describe servicednsrecord web
+  kubectl explain servicednsrecord.spec
+  kubectl -n shop get dnsendpoints --watch &
+  kubectl --context europe -n shop patch endpointslice web-1 --type json \
+    -p '[{"op": "replace", "path": "/endpoints/0/conditions/ready", "value": true}]'
+
+Logs are in %s.
+`, kubeconfig, kubectl, f.Dir)
+	return nil
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/generated/clientset/versioned"
+	"github.com/mcdns/mcdns/test/fleet"
+)
+
+const (
+	namespace  = "shop"
+	globalName = "web.shop.prod.svc.example.com"
+)
+
+func tour(ctx context.Context, f *fleet.Fleet) error {
+	europe, america := f.Members[0], f.Members[1]
+	step("Giving each member a Node, a Service and an Ingress")
+	if err := errors.Join(
+		populate(ctx, europe, "eu-west", "192.0.2.10", "192.0.2.11"),
+		populate(ctx, america, "us-east", "198.51.100.10", "198.51.100.11"),
+	); err != nil {
+		return err
+	}
+
+	step("Starting mcdns and registering its APIService")
+	server, err := f.StartServer(ctx, fleet.ServerOptions{Name: "mcdns", Members: fleet.Endpoints(f.Members...)})
+	if err != nil {
+		return err
+	}
+	if err := f.Aggregate(ctx, server.Port); err != nil {
+		return err
+	}
+
+	step("Applying artifacts/examples")
+	if _, err := f.Host.Kubectl(ctx, "apply", "-f", filepath.Join(f.Root, "artifacts", "examples")); err != nil {
+		return err
+	}
+	if err := show(ctx, f, server, "192.0.2.10", "198.51.100.10"); err != nil {
+		return err
+	}
+
+	step("Taking europe's last ready endpoint away")
+	if err := europe.SetReady(ctx, namespace, "web", false); err != nil {
+		return err
+	}
+	if err := show(ctx, f, server, "198.51.100.10"); err != nil {
+		return err
+	}
+	return kubectl(ctx, f, "-n", namespace, "get", "servicednsrecord", "web", "-o",
+		`jsonpath={range .status.dns[*]}{.reason}: {.message}{"\n"}{end}`)
+}
+
+func populate(ctx context.Context, c *fleet.Cluster, region, serviceAddress, ingressAddress string) error {
+	return errors.Join(
+		c.CreateNamespace(ctx, namespace),
+		c.SetTopology(ctx, region, region+"-a"),
+		c.SetService(ctx, namespace, "web", true, serviceAddress),
+		c.SetIngress(ctx, fleet.Ingress{
+			Namespace: namespace, Name: "web", Hosts: []string{"store.example.com"}, Addresses: []string{ingressAddress},
+		}),
+	)
+}
+
+// show waits until the global name holds the given addresses, and prints all names.
+func show(ctx context.Context, f *fleet.Fleet, server *fleet.Server, addresses ...string) error {
+	client, err := versioned.NewForConfig(f.Host.Config(fleet.Admin))
+	if err != nil {
+		return err
+	}
+	var endpoints []v1alpha1.Endpoint
+	if err := server.Await(ctx, func(ctx context.Context) error {
+		object, err := client.MulticlusterdnsV1alpha1().DNSEndpoints(namespace).Get(ctx, "service-web", metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		endpoints = object.Spec.Endpoints
+		if !slices.ContainsFunc(endpoints, func(e v1alpha1.Endpoint) bool {
+			return e.DNSName == globalName && slices.Equal(e.Targets, addresses)
+		}) {
+			return fmt.Errorf("%s does not hold %v: %v", globalName, addresses, endpoints)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	if err := kubectl(ctx, f, "-n", namespace, "get", "dnsendpoints"); err != nil {
+		return err
+	}
+	fmt.Println("The names in service-web:")
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, e := range endpoints {
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", e.DNSName, e.RecordType, strings.Join(e.Targets, " "))
+	}
+	fmt.Fprintln(table)
+	return table.Flush()
+}
+
+func kubectl(ctx context.Context, f *fleet.Fleet, args ...string) error {
+	out, err := f.Host.Kubectl(ctx, args...)
+	shown := slices.Clone(args)
+	for i, arg := range shown {
+		if strings.Contains(arg, " ") {
+			shown[i] = "'" + arg + "'"
+		}
+	}
+	fmt.Printf("\n$ kubectl %s\n%s\n", strings.Join(shown, " "), out)
+	return err
+}

@@ -1,0 +1,137 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Endpoint is a server that speaks the Kubernetes API to the fleet's users.
+type Endpoint struct {
+	fleet *Fleet
+	Name  string
+	Port  int
+}
+
+// Config returns the client settings of one of the fleet's users.
+func (e Endpoint) Config(user string) *rest.Config {
+	return &rest.Config{
+		Host: "https://" + Loopback(e.Port), BearerToken: e.fleet.tokens[user], QPS: -1,
+		TLSClientConfig: rest.TLSClientConfig{CAData: e.fleet.CA.CertPEM}, WarningHandler: rest.NoWarnings{},
+	}
+}
+
+// Kubeconfig returns a context for each endpoint, the first being current.
+func Kubeconfig(user string, endpoints ...Endpoint) *clientcmdapi.Config {
+	config := clientcmdapi.NewConfig()
+	for _, e := range endpoints {
+		client := e.Config(user)
+		config.Clusters[e.Name] = &clientcmdapi.Cluster{Server: client.Host, CertificateAuthorityData: client.CAData}
+		config.AuthInfos[e.Name] = &clientcmdapi.AuthInfo{Token: client.BearerToken}
+		config.Contexts[e.Name] = &clientcmdapi.Context{Cluster: e.Name, AuthInfo: e.Name}
+	}
+	if len(endpoints) > 0 {
+		config.CurrentContext = endpoints[0].Name
+	}
+	return config
+}
+
+// WriteKubeconfig writes Kubeconfig's result into the fleet's folder, and returns the path.
+func (f *Fleet) WriteKubeconfig(name, user string, endpoints ...Endpoint) (string, error) {
+	path := filepath.Join(f.Dir, name+".kubeconfig")
+	return path, clientcmd.WriteToFile(*Kubeconfig(user, endpoints...), path)
+}
+
+func (e Endpoint) checkReady(ctx context.Context) error {
+	client, err := kubernetes.NewForConfig(e.Config(Admin))
+	if err != nil {
+		return err
+	}
+	return client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+}
+
+// Cluster is one kube-apiserver.
+type Cluster struct {
+	Endpoint
+	*Process
+	// Client acts as Admin.
+	Client     kubernetes.Interface
+	kubeconfig string
+}
+
+// StartCluster starts a cluster in which MCDNS has the roles that it needs.
+func (f *Fleet) StartCluster(ctx context.Context, name, etcdURL string) (*Cluster, error) {
+	path, err := Program("kube-apiserver")
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{Endpoint: Endpoint{fleet: f, Name: name, Port: f.Port()}}
+	if c.Process, err = f.Start(name, path,
+		"--etcd-servers="+etcdURL, "--etcd-prefix=/"+name,
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+strconv.Itoa(c.Port),
+		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
+		"--tls-cert-file="+f.Serving.CertFile, "--tls-private-key-file="+f.Serving.KeyFile,
+		"--token-auth-file="+f.tokenFile(), "--client-ca-file="+f.CA.CertFile, "--authorization-mode=RBAC",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file="+f.Serving.KeyFile, "--service-account-signing-key-file="+f.Serving.KeyFile,
+		"--proxy-client-cert-file="+f.proxyClient.CertFile, "--proxy-client-key-file="+f.proxyClient.KeyFile,
+		"--requestheader-client-ca-file="+f.proxyCA.CertFile, "--requestheader-allowed-names=aggregator",
+		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+	); err != nil {
+		return nil, err
+	}
+	if c.Client, err = kubernetes.NewForConfig(c.Config(Admin)); err != nil {
+		return nil, err
+	}
+	if c.kubeconfig, err = f.WriteKubeconfig(name, Admin, c.Endpoint); err != nil {
+		return nil, err
+	}
+	if err := c.AwaitReady(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := c.Kubectl(ctx, "create", "-f", filepath.Join(f.Root, "artifacts", "rbac")); err != nil {
+		return nil, err
+	}
+	for _, role := range []string{"mcdns:host", "mcdns:member"} {
+		if err := c.Bind(ctx, role, MCDNS); err != nil {
+			return nil, err
+		}
+	}
+	return c, c.CreateNamespace(ctx, SystemNamespace)
+}
+
+// AwaitReady waits for the API server's readiness.
+func (c *Cluster) AwaitReady(ctx context.Context) error {
+	return c.Await(ctx, c.checkReady)
+}
+
+// Kubectl runs kubectl as Admin, and returns its standard output.
+func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
+	return c.KubectlWithInput(ctx, "", args...)
+}
+
+// KubectlWithInput is Kubectl with a standard input.
+func (c *Cluster) KubectlWithInput(ctx context.Context, input string, args ...string) (string, error) {
+	path, err := Program("kubectl")
+	if err != nil {
+		return "", err
+	}
+	command := exec.CommandContext(ctx, path, append([]string{
+		"--kubeconfig=" + c.kubeconfig, "--cache-dir=" + filepath.Join(c.fleet.Dir, "kubectl-cache"),
+	}, args...)...)
+	command.Stdin = strings.NewReader(input)
+	out, err := output(command)
+	if err != nil {
+		return out, fmt.Errorf("in cluster %s: %w", c.Name, err)
+	}
+	return out, nil
+}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package fleet
+
+func hasRaceDetector() bool { return false }
