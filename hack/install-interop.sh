@@ -22,7 +22,7 @@ tree=$cache/powerdns
 debs=$(mktemp -d)
 trap 'rm -rf "$debs"' EXIT
 mkdir -p "$debs/lists/partial" "$tree"
-apt=(apt-get -qq -o "Dir::State::Lists=$debs/lists" -o "Dir::Cache=$debs")
+apt=(apt-get -qq -o "Dir::State::Lists=$debs/lists" -o "Dir::Cache=$debs" -o "APT::Sandbox::User=$(id -un)")
 "${apt[@]}" update
 wanted=(pdns-server pdns-backend-sqlite3 sqlite3)
 mapfile -t missing < <("${apt[@]}" --simulate install --no-install-recommends "${wanted[@]}" | awk '$1 == "Inst" { print $2 }')

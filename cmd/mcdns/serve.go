@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
+	"strconv"
 
 	"github.com/spf13/cobra"
 	genericapiserver "k8s.io/apiserver/pkg/server"
+	genericoptions "k8s.io/apiserver/pkg/server/options"
 	"k8s.io/client-go/rest"
 
 	"github.com/mcdns/mcdns/pkg/member"
@@ -89,6 +92,14 @@ func (o *serveOptions) apiConfig() (*genericapiserver.RecommendedConfig, error) 
 	config := server.NewAPIConfig()
 	if o.serving.ServerCert.CertDirectory == "" {
 		o.serving.ServerCert.CertDirectory = filepath.Join(o.dataDir, "certs")
+	}
+	var err error
+	address := net.JoinHostPort(o.serving.BindAddress.String(), strconv.Itoa(o.serving.BindPort))
+	if !o.serving.PermitPortSharing && !o.serving.PermitAddressSharing {
+		// The library would listen only after it has logged a line or two.
+		if o.serving.Listener, _, err = genericoptions.CreateListener("tcp", address, net.ListenConfig{}); err != nil {
+			return nil, fmt.Errorf("%w; change --bind-address or --secure-port", err)
+		}
 	}
 	if err := o.serving.MaybeDefaultWithSelfSignedCerts("localhost", nil, nil); err != nil {
 		return nil, fmt.Errorf("--cert-dir: %w", err)

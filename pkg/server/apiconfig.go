@@ -46,6 +46,14 @@ func NewAPIConfig() *genericapiserver.RecommendedConfig {
 	return config
 }
 
+// unpublishExternalDNS removes the empty OpenAPI v3 documents that the library
+// makes for an ignored group. In the host they would hide those of its CRDs.
+func unpublishExternalDNS(api *genericapiserver.GenericAPIServer) {
+	group := "apis/" + registry.ExternalDNSGroup
+	api.OpenAPIV3VersionedService.DeleteGroupVersion(group)
+	api.OpenAPIV3VersionedService.DeleteGroupVersion(group + "/v1alpha1")
+}
+
 // AddAdmission runs the host's admission on writes: namespace lifecycle,
 // webhooks, and the kinds of policy that the host has. It needs the config's
 // authorizer.

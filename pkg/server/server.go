@@ -75,9 +75,12 @@ func Run(ctx context.Context, config Config) error {
 		defer context.AfterFunc(ctx, stopAPI)()
 		// A store that cannot be read must stop the start before anything is served.
 		if _, err := v.Domains.Stored(apiCtx); err != nil {
-			return nil //nolint:nilerr // Cancelled: the part that failed has the error.
+			// Cancelled: if a part failed, it has the error.
+			return nil
 		}
-		return api.PrepareRun().RunWithContext(apiCtx)
+		prepared := api.PrepareRun()
+		unpublishExternalDNS(api)
+		return prepared.RunWithContext(apiCtx)
 	})
 	return parts.Wait()
 }

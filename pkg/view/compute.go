@@ -76,7 +76,7 @@ func (v *View) publishEndpoint(key string, endpoint *v1alpha1.DNSEndpoint) {
 // firstGeneration is above any generation of an earlier epoch. It stays below
 // 2^53, as clients that read JSON numbers into floats must see each step.
 func (v *View) firstGeneration() int64 {
-	return int64(v.version>>epochShift) << 22 //nolint:gosec // An epoch has 31 bits.
+	return int64(v.version>>epochShift) << 22
 }
 
 func setGeneration(endpoint *v1alpha1.DNSEndpoint, generation int64) {

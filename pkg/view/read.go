@@ -96,7 +96,7 @@ func (r *Resource) GetList(_ context.Context, key string, opts storage.ListOptio
 	if err != nil {
 		return err
 	}
-	served, version, err := r.stateAt(uint64(exact), notOlderThan) //nolint:gosec // Versions are below 2^63.
+	served, version, err := r.stateAt(uint64(exact), notOlderThan)
 	if err != nil {
 		return err
 	}

@@ -67,6 +67,16 @@ func (p *Process) Signal(signal syscall.Signal) {
 	_ = p.command.Process.Signal(signal)
 }
 
+// Exited reports whether the process has ended.
+func (p *Process) Exited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 // Kill is kill -9, and waits for the exit.
 func (p *Process) Kill() {
 	if p.command != nil {

@@ -1,0 +1,131 @@
+version: "2"
+run:
+  timeout: 20m
+  build-tags: [interop]
+linters:
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - gosec
+    - misspell
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - testifylint
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    errcheck:
+      exclude-functions: [fmt.Fprintf, fmt.Fprintln]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    gosec:
+      # Paths and programs come from flags, which are the operator's own.
+      excludes: [G204, G304]
+    depguard:
+      # Imports point down the layers of docs/architecture.md only.
+      rules:
+        server:
+          files: ["**/pkg/server/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+        registry:
+          files: ["**/pkg/registry/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
+        replica:
+          files: ["**/pkg/replica/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
+        view:
+          files: ["**/pkg/view/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+        store:
+          files: ["**/pkg/store/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
+        member:
+          files: ["**/pkg/member/**", "**/pkg/lookup/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
+        records:
+          files: ["**/pkg/records/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/lookup, desc: it is a layer above}
+            - {pkg: k8s.io/client-go, desc: records is pure}
+            - {pkg: net/http, desc: records is pure}
+            - {pkg: os, desc: records is pure}
+        apis:
+          files: ["**/pkg/apis/**", "**/pkg/generated/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/lookup, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/records, desc: it is a layer above}
+        dnsname:
+          files: ["**/pkg/dnsname/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/lookup, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/records, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/apis, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/generated, desc: it is a layer above}
+  exclusions:
+    rules:
+      # Tests use seeded random numbers, fixed tokens and throwaway files.
+      - path: (_test\.go|^test/)
+        linters: [gosec, unparam]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/mcdns/mcdns]

@@ -1,0 +1,78 @@
+package member
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+const twoContexts = `apiVersion: v1
+kind: Config
+clusters:
+- {name: c, cluster: {server: "https://127.0.0.1:1"}}
+users:
+- name: u
+  user:
+    token: |
+      s3cret
+contexts:
+- {name: plain, context: {cluster: c, user: u}}
+- {name: "arn:aws:eks:eu-west-1:123456789012:cluster/Prod", context: {cluster: c, user: u}}
+`
+
+func load(t *testing.T, content string) ([]Access, error) {
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return LoadKubeconfig(path)
+}
+
+func TestEachContextIsAMember(t *testing.T) {
+	for _, content := range []string{twoContexts, "\ufeff" + strings.ReplaceAll(twoContexts, "\n", "\r\n")} {
+		members, err := load(t, content)
+		require.NoError(t, err)
+		require.Len(t, members, 2)
+		assert.Equal(t, "arn-aws-eks-eu-west-1-123456789012-cluster-prod-502a2975", members[0].Name)
+		assert.Equal(t, "plain", members[1].Name)
+		assert.Equal(t, "s3cret", members[1].Config.BearerToken)
+	}
+}
+
+func TestABadKubeconfigSaysWhatIsWrong(t *testing.T) {
+	for content, complaint := range map[string]string{
+		"": "no contexts",
+		strings.Replace(twoContexts, "users:", "users: [", 1):                        "not a valid kubeconfig (line ",
+		strings.Replace(twoContexts, "users:", "users:\n- {name: u}", 1):             "two entries have one name",
+		strings.Replace(twoContexts, "{cluster: c,", "{cluster: x,", 1):              `context "plain" names cluster "x"`,
+		strings.Replace(twoContexts, "user: u}", "user: x}", 1):                      `context "plain" names user "x"`,
+		strings.Replace(twoContexts, `:1"`, `:1", certificate-authority: ca.crt`, 1): "ca.crt",
+		strings.Replace(twoContexts, "127.0.0.1:1", "me:s3cret@127.0.0.1:port", 1):   "127.0.0.1:port",
+	} {
+		_, err := load(t, content)
+		require.ErrorContains(t, err, complaint)
+		assert.NotContains(t, err.Error(), "s3cret")
+	}
+}
+
+func TestContextsGetValidDistinctNames(t *testing.T) {
+	pieces := []string{"a", "A", "_", "-", ".", "/", "@", "ü", strings.Repeat("x", 130)}
+	random := rand.New(rand.NewPCG(3, 3))
+	contextOf := map[string]string{}
+	for range 5000 {
+		context := ""
+		for range random.IntN(6) {
+			context += pieces[random.IntN(len(pieces))]
+		}
+		name := nameOfContext(context)
+		require.Empty(t, validation.IsDNS1123Subdomain(name), "%q from %q", name, context)
+		if other, seen := contextOf[name]; seen {
+			require.Equal(t, other, context)
+		}
+		contextOf[name] = context
+	}
+}

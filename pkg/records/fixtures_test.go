@@ -1,0 +1,104 @@
+package records
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+)
+
+// objects is a member with at most one Service, named web.
+type objects struct {
+	service   *Service
+	ingresses []Ingress
+	nodes     []string
+}
+
+func (o *objects) Service(_, name string) (Service, bool) {
+	if o.service == nil || name != "web" {
+		return Service{}, false
+	}
+	return *o.service, true
+}
+
+func (o *objects) Ingress(_, name string) (Ingress, bool) {
+	for _, ingress := range o.ingresses {
+		if ingress.Name == name {
+			return ingress, true
+		}
+	}
+	return Ingress{}, false
+}
+
+func (o *objects) IngressesByHost(_, host string) []Ingress {
+	return slices.DeleteFunc(slices.Clone(o.ingresses), func(i Ingress) bool { return !slices.Contains(i.Hosts, host) })
+}
+
+func (o *objects) NodeAddresses() ([]string, bool) { return o.nodes, o.nodes != nil }
+
+func balancer(addresses ...string) (entries []v1alpha1.LoadBalancerIngress) {
+	for _, address := range addresses {
+		if _, err := netip.ParseAddr(address); err == nil {
+			entries = append(entries, v1alpha1.LoadBalancerIngress{IP: address})
+		} else {
+			entries = append(entries, v1alpha1.LoadBalancerIngress{Hostname: address})
+		}
+	}
+	return entries
+}
+
+func serving(addresses ...string) *objects {
+	return &objects{service: &Service{IsLoadBalancer: true, Ready: true, LoadBalancer: balancer(addresses...)}}
+}
+
+func unready(addresses ...string) *objects {
+	o := serving(addresses...)
+	o.service.Ready = false
+	return o
+}
+
+func cluster(name string, o *objects, regionAndZones ...string) Cluster {
+	c := Cluster{Name: name, State: v1alpha1.MemberFresh, Objects: o}
+	if len(regionAndZones) > 0 {
+		c.Topology = Topology{Region: regionAndZones[0], Zones: regionAndZones[1:]}
+	}
+	return c
+}
+
+func world(lookups map[string]Lookup, clusters ...Cluster) *World {
+	return &World{
+		SystemNamespace: "system", Clusters: clusters,
+		Domain: func(name string) (string, bool) { return "Example.COM.", name == "d" },
+		Lookup: func(hostname string) Lookup { return lookups[hostname] },
+	}
+}
+
+func serviceRecord(spec v1alpha1.ServiceDNSRecordSpec) *v1alpha1.ServiceDNSRecord {
+	if spec.DomainRef == "" {
+		spec.DomainRef = "d"
+	}
+	return &v1alpha1.ServiceDNSRecord{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "web"}, Spec: spec}
+}
+
+// zone shows endpoints as in a zone file, with P for the name prefix and D for the domain.
+func zone(result Result) []string {
+	short := strings.NewReplacer("web.ns.d.svc", "P", "example.com", "D")
+	var lines []string
+	for _, e := range result.Endpoints {
+		lines = append(lines, short.Replace(fmt.Sprintf("%s %d %s %s", e.DNSName, e.RecordTTL, e.RecordType, strings.Join(e.Targets, " "))))
+	}
+	return lines
+}
+
+func ready(conditions []metav1.Condition) metav1.Condition {
+	return *meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
+}
+
+func fresh(conditions []metav1.Condition) metav1.Condition {
+	return *meta.FindStatusCondition(conditions, v1alpha1.ConditionFresh)
+}

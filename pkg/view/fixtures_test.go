@@ -1,0 +1,173 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apiserver/pkg/storage"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/records"
+	"github.com/mcdns/mcdns/pkg/store"
+)
+
+const systemNamespace = "system"
+
+// memberObjects holds the objects of a single namespace.
+type memberObjects struct {
+	mu        sync.Mutex
+	services  map[string]records.Service
+	ingresses map[string]records.Ingress
+}
+
+func (o *memberObjects) Service(_, name string) (records.Service, bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	service, found := o.services[name]
+	return service, found
+}
+
+func (o *memberObjects) Ingress(_, name string) (records.Ingress, bool) {
+	ingress, found := o.ingresses[name]
+	return ingress, found
+}
+
+func (o *memberObjects) IngressesByHost(_, host string) (found []records.Ingress) {
+	for _, name := range []string{"a", "b", "c"} {
+		if slices.Contains(o.ingresses[name].Hosts, host) {
+			found = append(found, o.ingresses[name])
+		}
+	}
+	return found
+}
+
+func (*memberObjects) NodeAddresses() ([]string, bool) { return nil, true }
+
+// observations stands in for the members and the resolver.
+type observations struct {
+	clusters []records.Cluster
+	objects  []*memberObjects
+	lookups  map[string]records.Lookup
+	tracked  map[string]bool
+}
+
+func newObservations(members int) *observations {
+	o := &observations{lookups: map[string]records.Lookup{}, tracked: map[string]bool{}}
+	for i := range members {
+		objects := &memberObjects{services: map[string]records.Service{}, ingresses: map[string]records.Ingress{}}
+		o.objects = append(o.objects, objects)
+		o.clusters = append(o.clusters, records.Cluster{
+			Name: fmt.Sprint("c", i), State: v1alpha1.MemberFresh, Objects: objects,
+			Topology: records.Topology{Region: fmt.Sprint("region", i), Zones: []string{"a", "b"}},
+		})
+	}
+	return o
+}
+
+func (o *observations) Clusters() []records.Cluster           { return slices.Clone(o.clusters) }
+func (*observations) WantNodeAddresses(bool)                  {}
+func (o *observations) Lookup(hostname string) records.Lookup { return o.lookups[hostname] }
+func (o *observations) Track(hostname string, wanted bool)    { o.tracked[hostname] = wanted }
+
+// rig is a view that is handed its store's events directly, and has no pump.
+type rig struct {
+	*View
+	*observations
+	t        testing.TB
+	clock    *clocktesting.FakeClock
+	revision int64
+}
+
+func newRig(t testing.TB, o *observations) *rig {
+	r := &rig{observations: o, t: t, clock: clocktesting.NewFakeClock(time.Unix(1e9, 0))}
+	r.View = New(Config{Members: o, Resolver: o, Clock: r.clock, SystemNamespace: systemNamespace, WarmUpLimit: 30 * time.Second})
+	r.put(r.Domains, &v1alpha1.Domain{ObjectMeta: metav1.ObjectMeta{Namespace: systemNamespace, Name: "d"}, Domain: "example.com"})
+	r.activate(1)
+	t.Cleanup(r.Deactivate)
+	return r
+}
+
+func (r *rig) activate(epoch uint32) {
+	_, err := r.Activate(r.t.Context(), epoch, r.revision)
+	require.NoError(r.t, err)
+}
+
+func (r *rig) apply(event store.Event) {
+	r.revision++
+	event.Revision = r.revision
+	require.NoError(r.t, r.Apply([]store.Event{event}, r.revision))
+}
+
+func (r *rig) put(resource *Resource, object Object) {
+	value, err := encode(object)
+	require.NoError(r.t, err)
+	r.apply(store.Event{Entry: store.Entry{Key: resource.key(object.GetNamespace(), object.GetName()), Value: value}})
+}
+
+func named(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: "ns", Name: name, UID: types.UID(name), Generation: 1}
+}
+
+func (r *rig) putRecord(name string) *v1alpha1.ServiceDNSRecord {
+	record := &v1alpha1.ServiceDNSRecord{ObjectMeta: named(name), Spec: v1alpha1.ServiceDNSRecordSpec{DomainRef: "d"}}
+	r.put(r.ServiceRecords, record)
+	return record
+}
+
+func at(ip string) records.Service {
+	return records.Service{Ready: true, LoadBalancer: []v1alpha1.LoadBalancerIngress{{IP: ip}}}
+}
+
+func (r *rig) setService(member int, name string, service records.Service) {
+	objects := r.objects[member]
+	objects.mu.Lock()
+	objects.services[name] = service
+	objects.mu.Unlock()
+	r.Observe(records.Input{Kind: records.InputService, Namespace: "ns", Name: name})
+}
+
+func (r *rig) endpoint(record string) *v1alpha1.DNSEndpoint {
+	var endpoint v1alpha1.DNSEndpoint
+	require.NoError(r.t, r.Endpoints.Get(r.t.Context(), "/dnsendpoints/ns/service-"+record, storage.GetOptions{}, &endpoint))
+	return &endpoint
+}
+
+func everything() storage.ListOptions {
+	options := storage.ListOptions{Recursive: true, Predicate: storage.Everything}
+	options.Predicate.AllowWatchBookmarks = true
+	return options
+}
+
+func (r *rig) listEndpoints(options storage.ListOptions) (*v1alpha1.DNSEndpointList, error) {
+	var list v1alpha1.DNSEndpointList
+	return &list, r.Endpoints.GetList(r.t.Context(), "/dnsendpoints", options, &list)
+}
+
+func (r *rig) watch(resource *Resource, version string, sendInitialEvents *bool) watch.Interface {
+	options := everything()
+	options.ResourceVersion, options.SendInitialEvents = version, sendInitialEvents
+	w, err := resource.Watch(r.t.Context(), resource.prefix, options)
+	require.NoError(r.t, err)
+	r.t.Cleanup(w.Stop)
+	return w
+}
+
+func next(t testing.TB, w watch.Interface) watch.Event {
+	t.Helper()
+	select {
+	case event, open := <-w.ResultChan():
+		require.True(t, open, "the watch ended")
+		return event
+	case <-time.After(time.Minute):
+		require.FailNow(t, "no event came")
+		return watch.Event{}
+	}
+}

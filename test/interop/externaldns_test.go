@@ -1,0 +1,193 @@
+//go:build interop
+
+// Package interop tests mcdns with real external-dns and PowerDNS.
+package interop
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcdns/mcdns/test/fleet"
+)
+
+var (
+	rig    *fleet.Fleet
+	server *fleet.Server
+)
+
+const externalDNSRole = `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: external-dns}
+rules:
+  - {apiGroups: [multiclusterdns.kubefed.io], resources: [dnsendpoints, dnsendpoints/status], verbs: [get, list, watch, update, patch]}
+  - {apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [services, pods, nodes], verbs: [get, list, watch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
+`
+
+func TestMain(m *testing.M) {
+	os.Exit(fleet.RunTests(m.Run, fleet.Options{Members: []string{"eu1", "eu2", "us"}}, func(ctx context.Context, f *fleet.Fleet) (err error) {
+		rig = f
+		if server, err = f.StartServer(ctx, fleet.ServerOptions{
+			Name: "mcdns", Members: fleet.Endpoints(f.Members...), Args: []string{"--federation-name=fed", "--zone-name=example.com"},
+		}); err != nil {
+			return err
+		}
+		_, err = f.Host.KubectlWithInput(ctx, externalDNSRole, "apply", "-f", "-")
+		return errors.Join(err,
+			f.Host.Bind(ctx, "external-dns", fleet.ExternalDNS),
+			f.Members[0].SetTopology(ctx, "eu", "a"),
+			f.Members[1].SetTopology(ctx, "eu", "a"),
+			f.Members[2].SetTopology(ctx, "us", "a"),
+			f.Aggregate(ctx, server.Port))
+	}))
+}
+
+func forEachProvider(t *testing.T, test func(t *testing.T, provider string)) {
+	for _, provider := range []string{"pdns", "rfc2136"} {
+		t.Run(provider, func(t *testing.T) { test(t, provider) })
+	}
+}
+
+func TestV020ThroughTheAggregator(t *testing.T) {
+	forEachProvider(t, func(t *testing.T, provider string) {
+		p := startPublisher(t, "v0.20.0", provider, rig.Host.Endpoint, "--source=service",
+			"--crd-source-apiversion=multiclusterdns.kubefed.io/v1alpha1", "--crd-source-kind=DNSEndpoint")
+		require.NoError(t, rig.Host.SetService(t.Context(), p.namespace, "local", true, "203.0.113.1"))
+		p.kubectl("", "annotate", "service", "local", "external-dns.alpha.kubernetes.io/hostname=local.example.com")
+		p.await("local.example.com", dns.TypeA, "203.0.113.1")
+		p.followFailover()
+	})
+}
+
+func TestV021StraightAtMCDNS(t *testing.T) {
+	forEachProvider(t, func(t *testing.T, provider string) {
+		startPublisher(t, "v0.21.0", provider, server.Endpoint).followFailover()
+	})
+}
+
+// publisher is an external-dns with a PowerDNS of its own, for one namespace.
+type publisher struct {
+	t           *testing.T
+	provider    string
+	namespace   string
+	powerDNS    *fleet.PowerDNS
+	externalDNS *fleet.Process
+}
+
+func startPublisher(t *testing.T, version, provider string, api fleet.Endpoint, args ...string) *publisher {
+	p := &publisher{t: t, provider: provider, namespace: strings.ReplaceAll(version, ".", "-") + "-" + provider}
+	for _, cluster := range append([]*fleet.Cluster{rig.Host}, rig.Members...) {
+		require.NoError(t, cluster.CreateNamespace(t.Context(), p.namespace))
+	}
+	path, err := fleet.Program("external-dns-" + version)
+	require.NoError(t, err)
+	p.powerDNS, err = rig.StartPowerDNS(t.Context(), "pdns-"+p.namespace, "example.com")
+	require.NoError(t, err)
+	kubeconfig, err := rig.WriteKubeconfig(p.namespace, fleet.ExternalDNS, api)
+	require.NoError(t, err)
+	host, port, err := net.SplitHostPort(p.powerDNS.DNSAddress)
+	require.NoError(t, err)
+	p.externalDNS, err = rig.Start("external-dns-"+p.namespace, path, append(args,
+		"--source=crd", "--kubeconfig="+kubeconfig, "--namespace="+p.namespace, "--metrics-address="+fleet.Loopback(rig.Port()),
+		"--provider="+provider, "--pdns-server="+p.powerDNS.APIURL, "--pdns-api-key="+p.powerDNS.APIKey, "--domain-filter=example.com",
+		"--rfc2136-host="+host, "--rfc2136-port="+port, "--rfc2136-zone=example.com", "--rfc2136-insecure", "--rfc2136-tsig-axfr",
+		"--policy=sync", "--txt-owner-id=test", "--interval=1s")...)
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		p.externalDNS.Kill()
+		if t.Failed() {
+			t.Log(p.externalDNS.LogTail())
+		}
+	})
+	return p
+}
+
+const manifests = `
+apiVersion: multiclusterdns.kubefed.io/v1alpha1
+kind: ServiceDNSRecord
+metadata: {name: web}
+spec: {domainRef: fed, dnsPrefix: www}
+---
+apiVersion: multiclusterdns.kubefed.io/v1alpha1
+kind: DNSEndpoint
+metadata: {name: mine}
+spec:
+  endpoints:
+    - {dnsName: Status.Example.com., recordType: CNAME, targets: [Status.example.NET.]}
+`
+
+func (p *publisher) followFailover() {
+	ctx, eu1, eu2, us := p.t.Context(), rig.Members[0], rig.Members[1], rig.Members[2]
+	prefix := "web." + p.namespace + ".fed.svc."
+	global, inEurope := prefix+"example.com", prefix+"eu.example.com"
+	require.NoError(p.t, eu1.SetService(ctx, p.namespace, "web", true, "192.0.2.1", "2001:db8::1"))
+	require.NoError(p.t, eu2.SetService(ctx, p.namespace, "web", true, "192.0.2.2"))
+	require.NoError(p.t, us.SetService(ctx, p.namespace, "web", true, "192.0.2.3"))
+	p.kubectl(manifests, "apply", "-f", "-")
+	p.await("www.example.com", dns.TypeA, "192.0.2.1", "192.0.2.2", "192.0.2.3")
+	p.await(global, dns.TypeAAAA, "2001:db8::1")
+	p.await(inEurope, dns.TypeA, "192.0.2.1", "192.0.2.2")
+	p.await("status.example.com", dns.TypeCNAME, "status.example.net.")
+
+	require.NoError(p.t, eu1.SetReady(ctx, p.namespace, "web", false))
+	p.await(inEurope, dns.TypeA, "192.0.2.2")
+	p.await(global, dns.TypeAAAA)
+
+	require.NoError(p.t, eu2.SetReady(ctx, p.namespace, "web", false))
+	if p.provider == "pdns" {
+		// A fault of external-dns that docs/external-dns.md warns of: this provider
+		// creates before it deletes, so it never gets from an A to a CNAME.
+		require.EventuallyWithT(p.t, func(t *assert.CollectT) {
+			assert.Contains(t, p.externalDNS.LogTail(), "Conflicts with pre-existing RRset")
+		}, time.Minute, 100*time.Millisecond)
+	} else {
+		p.await(inEurope, dns.TypeCNAME, global+".")
+		p.await(prefix+"a.eu.example.com", dns.TypeA, "192.0.2.3")
+	}
+
+	require.NoError(p.t, eu1.SetReady(ctx, p.namespace, "web", true))
+	p.await(inEurope, dns.TypeA, "192.0.2.1")
+
+	p.kubectl("", "delete", "servicednsrecord", "web")
+	p.await(global, dns.TypeA)
+	assert.NotContains(p.t, p.externalDNS.Log(), "Could not update ObservedGeneration")
+	assert.NotContains(p.t, p.externalDNS.Log(), "forbidden")
+}
+
+func (p *publisher) kubectl(input string, args ...string) {
+	p.t.Helper()
+	_, err := rig.Host.KubectlWithInput(p.t.Context(), input, append(args, "--namespace", p.namespace)...)
+	require.NoError(p.t, err)
+}
+
+func (p *publisher) await(name string, recordType uint16, want ...string) {
+	p.t.Helper()
+	require.EventuallyWithT(p.t, func(t *assert.CollectT) {
+		// v0.20 exits when an update is refused, and counts on a kubelet.
+		if p.externalDNS.Exited() {
+			require.NoError(t, p.externalDNS.Restart())
+		}
+		reply, err := dns.Exchange(new(dns.Msg).SetQuestion(dns.Fqdn(name), recordType), p.powerDNS.DNSAddress)
+		require.NoError(t, err)
+		var values []string
+		for _, rr := range reply.Answer {
+			if rr.Header().Rrtype == recordType {
+				values = append(values, dns.Field(rr, 1))
+			}
+		}
+		slices.Sort(values)
+		assert.Equal(t, want, values, name)
+	}, time.Minute, 100*time.Millisecond)
+}
