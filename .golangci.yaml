@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [interop]
+  build-tags: [interop, soak]
 linters:
   enable:
     - bodyclose
@@ -43,7 +43,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
         replica:
-          files: ["**/pkg/replica/**", "!$test"]
+          files: ["**/pkg/replica/**", "**/pkg/checkpoint/**", "!$test"]
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
@@ -57,6 +57,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
         store:
           files: ["**/pkg/store/**", "!$test"]
           deny:
@@ -65,6 +66,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
         member:
           files: ["**/pkg/member/**", "**/pkg/lookup/**", "!$test"]
@@ -74,6 +76,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
         records:
@@ -84,6 +87,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
@@ -99,6 +103,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
@@ -112,6 +117,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}

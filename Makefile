@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := build
-.PHONY: build run test test-interop bench lint generate verify kubernetes
+.PHONY: build run test test-interop soak bench lint generate verify kubernetes
 
 build:
 	@echo "==> Building bin/mcdns (the first build takes a few minutes)"
@@ -20,6 +20,10 @@ test: kubernetes
 test-interop: kubernetes
 	@hack/install-interop.sh
 	CI=true go test -tags interop -count=1 -timeout 20m -v ./test/interop
+
+DURATION ?= 15m
+soak: kubernetes
+	CI=true go test -tags soak -count=1 -timeout 0 -v ./test/soak -duration $(DURATION)
 
 bench:
 	go test -run '^$$' -bench . -benchmem ./pkg/...

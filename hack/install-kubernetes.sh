@@ -6,7 +6,7 @@ source "$(dirname "$0")/lib.sh"
 version=1.34
 setup_envtest=sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3
 
-have kube-apiserver kubectl && exit 0
+have kube-apiserver kubectl kube-controller-manager && exit 0
 
 if conda=$(command -v micromamba || command -v mamba || command -v conda); then
   say "Installing Kubernetes $version from conda-forge into $cache"
@@ -17,7 +17,8 @@ if conda=$(command -v micromamba || command -v mamba || command -v conda); then
       "kubernetes-server=$version" "kubernetes-client=$version" >&2
   fi
   ln -sf "$prefix"/bin/{kube-apiserver,kube-controller-manager,kubectl} "$cache/bin"
-else
+elif ! have kube-apiserver kubectl; then
+  # These have no kube-controller-manager, whose tests are then skipped.
   say "Installing Kubernetes $version through setup-envtest into $cache"
   assets=$(go run "$setup_envtest" use "$version.x" --bin-dir "$cache/envtest" --print path)
   ln -sf "$assets"/{kube-apiserver,kubectl} "$cache/bin"

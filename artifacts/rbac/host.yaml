@@ -19,6 +19,12 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [resourcequotas/status]
+    verbs: [update]
   - apiGroups: [admissionregistration.k8s.io]
     resources:
       - mutatingadmissionpolicies
@@ -27,4 +33,24 @@ rules:
       - validatingadmissionpolicies
       - validatingadmissionpolicybindings
       - validatingwebhookconfigurations
+    verbs: [list, watch]
+  # Only for --store=kube. The last rule can go once the CRD is there.
+  - apiGroups: [store.multiclusterdns.kubefed.io]
+    resources: [entries]
+    verbs: [list, watch, create, update, delete]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [create]
+---
+# The members' credentials. Bind it in the system namespace only.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mcdns:credentials
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
+  - apiGroups: [core.kubefed.io]
+    resources: [kubefedclusters]
     verbs: [list, watch]

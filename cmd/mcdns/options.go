@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"time"
 
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,18 +20,19 @@ import (
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/validation"
 )
 
-const storeEmbedded = "embedded"
-
 type serveOptions struct {
-	kubeconfig       string
-	memberKubeconfig string
-	store            string
-	dataDir          string
-	systemNamespace  string
-	resolver         string
-	federationName   string
-	zoneName         string
+	kubeconfig         string
+	memberKubeconfig   string
+	allowedExecPlugins []string
+	staleAfter         time.Duration
+	lostAfter          time.Duration
+	addressGrace       time.Duration
+	systemNamespace    string
+	resolver           string
+	federationName     string
+	zoneName           string
 
+	store          storeOptions
 	serving        *genericoptions.SecureServingOptionsWithLoopback
 	authentication *genericoptions.DelegatingAuthenticationOptions
 	authorization  *genericoptions.DelegatingAuthorizationOptions
@@ -53,17 +55,22 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "",
 		"Kubeconfig of the host cluster, which authenticates, authorizes and admits requests. In-cluster if absent.")
-	flags.StringVar(&o.memberKubeconfig, "member-kubeconfig", "", "Kubeconfig in which each context is a member cluster.")
-	flags.StringVar(&o.store, "store", storeEmbedded, "Where to keep what users write: embedded (etcd inside the process).")
-	flags.StringVar(&o.dataDir, "data-dir", "mcdns-data", "Folder of the embedded store.")
-	flags.StringVar(&o.systemNamespace, "system-namespace", "kube-federation-system", "Namespace in which Domains take effect.")
+	flags.StringVar(&o.memberKubeconfig, "member-kubeconfig", "", "Kubeconfig in which each context is a member cluster. It is reloaded when it changes.")
+	flags.StringSliceVar(&o.allowedExecPlugins, "allowed-exec-plugins", nil, "Commands that a member's kubeconfig from a Secret may run.")
+	flags.DurationVar(&o.staleAfter, "member-stale-after", 5*time.Second, "How long a member may be silent before it is shown as Stale.")
+	flags.DurationVar(&o.lostAfter, "member-lost-after", 30*time.Second,
+		"How long a member may be out of contact before its addresses are withdrawn. 0 is never.")
+	flags.DurationVar(&o.addressGrace, "address-grace", time.Minute,
+		"How long a record's last address stays after its load-balancer status is blanked or its last ready endpoint goes.")
+	flags.StringVar(&o.systemNamespace, "system-namespace", "kube-federation-system", "Namespace of the Domains that take effect, and of members' Secrets.")
 	flags.StringVar(&o.resolver, "resolver", "",
 		"HOST:PORT of the DNS server that resolves load balancers' hostnames. Those of /etc/resolv.conf if absent.")
 	flags.StringVar(&o.federationName, "federation-name", "", "Name of a Domain to create at start if it is missing. Needs --zone-name.")
 	flags.StringVar(&o.zoneName, "zone-name", "", "DNS domain of the Domain that --federation-name creates.")
 
+	o.store.addFlags(flags)
 	o.serving.AddFlags(flags)
-	flags.Lookup("cert-dir").Usage = "Folder for the self-signed certificate that is used without --tls-cert-file. DATA-DIR/certs if absent."
+	flags.Lookup("cert-dir").Usage = "Folder for the self-signed certificate that is used without --tls-cert-file. If absent, DATA-DIR/certs with the embedded store, else memory."
 
 	logFlags := flag.NewFlagSet("klog", flag.ContinueOnError)
 	klog.InitFlags(logFlags)
@@ -72,11 +79,13 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 
 func (o *serveOptions) validate() error {
 	o.authentication.RemoteKubeConfigFile, o.authorization.RemoteKubeConfigFile = o.kubeconfig, o.kubeconfig
-	if o.store != storeEmbedded {
-		return fmt.Errorf("--store %q is not known: use %s", o.store, storeEmbedded)
-	}
-	if o.dataDir == "" {
-		return errors.New("--data-dir is empty: name a folder")
+	switch {
+	case o.staleAfter < 100*time.Millisecond:
+		return fmt.Errorf("--member-stale-after %s must be at least 100ms", o.staleAfter)
+	case o.lostAfter != 0 && o.lostAfter < o.staleAfter:
+		return fmt.Errorf("--member-lost-after %s must be 0 or at least --member-stale-after (%s)", o.lostAfter, o.staleAfter)
+	case o.addressGrace < 0:
+		return fmt.Errorf("--address-grace %s must not be negative", o.addressGrace)
 	}
 	if len(apivalidation.IsDNS1123Label(o.systemNamespace)) > 0 {
 		return fmt.Errorf("--system-namespace %q is no namespace name: use at most 63 lower-case letters, digits and hyphens", o.systemNamespace)
@@ -84,7 +93,7 @@ func (o *serveOptions) validate() error {
 	if o.resolver != "" && !isHostPort(o.resolver) {
 		return fmt.Errorf("--resolver %q must be HOST:PORT, such as 192.0.2.53:53", o.resolver)
 	}
-	return cmp.Or(o.validateDomain(), o.validateServing())
+	return cmp.Or(o.store.validate(), o.validateDomain(), o.validateServing())
 }
 
 func isHostPort(address string) bool {
@@ -118,6 +127,9 @@ func (o *serveOptions) validateDomain() error {
 func (o *serveOptions) validateServing() error {
 	if errs := o.serving.Validate(); len(errs) > 0 {
 		return errs[0]
+	}
+	if o.serving.HTTP2MaxStreamsPerConnection < 0 {
+		return errors.New("--http2-max-streams-per-connection must not be negative")
 	}
 	pair := o.serving.ServerCert.CertKey
 	if (pair.CertFile == "") != (pair.KeyFile == "") {

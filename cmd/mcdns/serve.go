@@ -15,7 +15,6 @@ import (
 
 	"github.com/mcdns/mcdns/pkg/member"
 	"github.com/mcdns/mcdns/pkg/server"
-	"github.com/mcdns/mcdns/pkg/store/etcd"
 )
 
 func newServeCommand() *cobra.Command {
@@ -40,23 +39,33 @@ func newServeCommand() *cobra.Command {
 // run checks what is cheap and local first, so that a mistake shows at once
 // and before any log line.
 func (o *serveOptions) run(ctx context.Context) (err error) {
-	config := server.Config{SystemNamespace: o.systemNamespace, Resolver: o.resolver, InitialDomain: o.initialDomain()}
+	config := server.Config{
+		Members: member.Config{
+			SystemNamespace: o.systemNamespace, AllowedExecPlugins: o.allowedExecPlugins, StaleAfter: o.staleAfter, LostAfter: o.lostAfter,
+		},
+		SweepNamespaces: o.store.kind == storeKube, LeaseDuration: o.store.leaseDuration,
+		AddressGrace: o.addressGrace, Resolver: o.resolver, InitialDomain: o.initialDomain(),
+	}
 	if o.memberKubeconfig != "" {
-		if config.Members, err = member.LoadKubeconfig(o.memberKubeconfig); err != nil {
+		if config.Members.File, err = member.OpenFile(o.memberKubeconfig); err != nil {
 			return fmt.Errorf("--member-kubeconfig %s: %w", o.memberKubeconfig, err)
 		}
+	}
+	if config.AdvertiseAddress, err = o.store.replicaAddress(o.serving.SecureServingOptions); err != nil {
+		return err
 	}
 	host, err := o.hostConfig()
 	if err != nil {
 		return err
 	}
+	config.Members.Host = host
 	unsupported, err := server.UnsupportedAdmission(host)
 	if err != nil {
 		return fmt.Errorf("%w; check --kubeconfig", err)
 	}
 
-	if config.Store, err = etcd.OpenEmbedded(ctx, o.dataDir); err != nil {
-		return fmt.Errorf("--data-dir: %w", err)
+	if config.Store, err = o.store.open(ctx, host); err != nil {
+		return err
 	}
 	defer func() { err = errors.Join(err, config.Store.Close()) }()
 
@@ -90,8 +99,8 @@ func (o *serveOptions) hostConfig() (*rest.Config, error) {
 
 func (o *serveOptions) apiConfig() (*genericapiserver.RecommendedConfig, error) {
 	config := server.NewAPIConfig()
-	if o.serving.ServerCert.CertDirectory == "" {
-		o.serving.ServerCert.CertDirectory = filepath.Join(o.dataDir, "certs")
+	if o.serving.ServerCert.CertDirectory == "" && o.store.kind == storeEmbedded {
+		o.serving.ServerCert.CertDirectory = filepath.Join(o.store.dataDir, "certs")
 	}
 	var err error
 	address := net.JoinHostPort(o.serving.BindAddress.String(), strconv.Itoa(o.serving.BindPort))

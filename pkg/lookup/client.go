@@ -64,6 +64,10 @@ func (c *client) resolve(ctx context.Context, hostname string, recordType uint16
 		return answer{failure: "cancelled"}
 	}
 
+	// Kubernetes lets through labels that no DNS name can have.
+	if _, valid := dns.IsDomainName(hostname); !valid {
+		return answer{}
+	}
 	result := answer{ttl: maxRefresh}
 	name := dns.Fqdn(hostname)
 	var reply *dns.Msg

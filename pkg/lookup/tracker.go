@@ -27,10 +27,12 @@ type Tracker struct {
 	client  *client
 	changed func(...records.Input)
 
-	mu      sync.Mutex
-	names   map[string]*tracked
-	stopped bool
-	running sync.WaitGroup
+	mu    sync.Mutex
+	names map[string]*tracked
+	// recalled are answers from before a restart, for names whose lookups fail from the start.
+	recalled map[string][]string
+	stopped  bool
+	running  sync.WaitGroup
 }
 
 type tracked struct {
@@ -54,6 +56,16 @@ func (t *Tracker) Lookup(hostname string) records.Lookup {
 	return records.Lookup{}
 }
 
+// LastGood returns a hostname's addresses, or the recalled ones until it has any answer.
+func (t *Tracker) LastGood(hostname string) []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if name := t.names[hostname]; name != nil && name.lookup.Answered {
+		return name.lookup.Addresses
+	}
+	return t.recalled[hostname]
+}
+
 // Track starts or stops looking up a hostname.
 func (t *Tracker) Track(hostname string, wanted bool) {
 	t.mu.Lock()
@@ -69,6 +81,21 @@ func (t *Tracker) Track(hostname string, wanted bool) {
 		name.stop()
 		delete(t.names, hostname)
 	}
+}
+
+// Recall sets the last good answers of an earlier run or another replica.
+func (t *Tracker) Recall(addresses map[string][]string) {
+	var changed []records.Input
+	t.mu.Lock()
+	t.recalled = addresses
+	for hostname, name := range t.names {
+		if lookup := &name.lookup; lookup.Failure != "" && !lookup.Answered && len(addresses[hostname]) > 0 {
+			lookup.Answered, lookup.Addresses = true, addresses[hostname]
+			changed = append(changed, records.Input{Kind: records.InputHostname, Name: hostname})
+		}
+	}
+	t.mu.Unlock()
+	t.changed(changed...)
 }
 
 // Stop ends all lookups and waits for them.
@@ -96,7 +123,11 @@ func (t *Tracker) follow(ctx context.Context, hostname string, name *tracked) {
 
 		t.mu.Lock()
 		previous := name.lookup
-		lookup := merge(previous, v4, v6)
+		lastGood := previous
+		if !previous.Answered {
+			lastGood.Addresses = t.recalled[hostname]
+		}
+		lookup := merge(lastGood, v4, v6)
 		name.lookup = lookup
 		t.mu.Unlock()
 		if !reflect.DeepEqual(previous, lookup) {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,6 +58,8 @@ func TestResolve(t *testing.T) {
 	server.Set("loop.example", "7 CNAME loop.example.")
 	assert.Equal(t, "too many CNAMEs", resolve("loop.example").failure)
 
+	assert.Zero(t, resolve(strings.Repeat("x", 64)+".example"), "an impossible name has no address")
+
 	var many []string
 	for i := range 200 {
 		many = append(many, fmt.Sprintf("30 A 192.0.2.%d", i))
@@ -86,4 +89,16 @@ func TestSystemResolvers(t *testing.T) {
 	servers, err := serversIn(path)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"192.0.2.53:53", "[2001:db8::53]:53"}, servers)
+}
+
+func TestARecalledAnswerOutlastsFailures(t *testing.T) {
+	t.Parallel()
+	server := dnstest.Start(t)
+	server.Fail("lb.example", dns.RcodeRefused)
+	tracker := NewTracker(server.Address, func(...records.Input) {})
+	t.Cleanup(tracker.Stop)
+	tracker.Track("lb.example", true)
+	require.Eventually(t, func() bool { return tracker.Lookup("lb.example").Failure != "" }, 30*time.Second, time.Millisecond)
+	tracker.Recall(map[string][]string{"lb.example": {"192.0.2.1"}})
+	assert.Equal(t, []string{"192.0.2.1"}, tracker.Lookup("lb.example").Addresses)
 }

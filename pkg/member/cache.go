@@ -38,17 +38,17 @@ func newCache() *cache {
 		ingressNames:    map[objectKey][]string{},
 		nodeCount:       map[records.Place]int{},
 	}
-	c.services = newTable(c, func(key objectKey, _ records.Service, _ int) []records.Input {
+	c.services = newTable(&c.mu, func(key objectKey, _ records.Service, _ int) []records.Input {
 		return []records.Input{{Kind: records.InputService, Namespace: key.Namespace, Name: key.Name}}
 	})
-	c.readySlices = newTable(c, func(key objectKey, service string, delta int) []records.Input {
+	c.readySlices = newTable(&c.mu, func(key objectKey, service string, delta int) []records.Input {
 		if !count(c.readySliceCount, objectKey{Namespace: key.Namespace, Name: service}, delta) {
 			return nil
 		}
 		return []records.Input{{Kind: records.InputService, Namespace: key.Namespace, Name: service}}
 	})
-	c.ingresses = newTable(c, c.indexIngress)
-	c.nodePlaces = newTable(c, func(_ objectKey, place records.Place, delta int) []records.Input {
+	c.ingresses = newTable(&c.mu, c.indexIngress)
+	c.nodePlaces = newTable(&c.mu, func(_ objectKey, place records.Place, delta int) []records.Input {
 		// The set works out the topology, and tells the view if it has changed.
 		count(c.nodeCount, place, delta)
 		return nil
@@ -81,7 +81,7 @@ func (c *cache) nodeAddressTable() *table[[]string] {
 	defer c.mu.Unlock()
 	if c.nodeAddresses == nil {
 		holders := map[string]int{}
-		c.nodeAddresses = &nodeAddresses{holders: holders, table: newTable(c, func(_ objectKey, addresses []string, delta int) []records.Input {
+		c.nodeAddresses = &nodeAddresses{holders: holders, table: newTable(&c.mu, func(_ objectKey, addresses []string, delta int) []records.Input {
 			for _, address := range addresses {
 				count(holders, address, delta)
 			}
@@ -99,9 +99,12 @@ func (c *cache) dropNodeAddresses() {
 
 // whole reports whether every kind has been listed. Until then a Service would
 // seem to have no endpoints, or a cluster no zones.
-func (c *cache) whole() bool {
+func (c *cache) whole(withNodeAddresses bool) bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
+	if withNodeAddresses && (c.nodeAddresses == nil || !c.nodeAddresses.listed) {
+		return false
+	}
 	return c.services.listed && c.readySlices.listed && c.ingresses.listed && c.nodePlaces.listed
 }
 

@@ -69,12 +69,13 @@ func TestSlimForms(t *testing.T) {
 
 func TestTopologyRemembersEmptiedZones(t *testing.T) {
 	a, b := records.Place{Region: "eu", Zone: "a"}, records.Place{Region: "eu", Zone: "b"}
-	topology := nextTopology(records.Topology{}, map[records.Place]int{a: 1, b: 1, {Region: "ap", Zone: "stray"}: 1})
+	var none records.Topology
+	topology := nextTopology(none, topologyOfNodes(map[records.Place]int{a: 1, b: 1, {Region: "ap", Zone: "stray"}: 1}))
 	assert.Equal(t, records.Topology{Region: "eu", Zones: []string{"a", "b"}}, topology)
 
-	topology = nextTopology(topology, nil)
+	topology = nextTopology(none, none, topology)
 	assert.Equal(t, records.Topology{Former: []records.Place{{Region: "eu"}, a, b}}, topology)
 
-	topology = nextTopology(topology, map[records.Place]int{a: 1})
+	topology = nextTopology(none, topologyOfNodes(map[records.Place]int{a: 1}), topology)
 	assert.Equal(t, records.Topology{Region: "eu", Zones: []string{"a"}, Former: []records.Place{b}}, topology)
 }

@@ -3,6 +3,7 @@ package member
 import (
 	"context"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -26,32 +28,39 @@ const (
 	nodeAddressStream = "nodes"
 )
 
-// connection feeds a cache from a member, under one set of credentials.
+// connection fills a cache of its own from a member, under one set of credentials.
 type connection struct {
-	client   kubernetes.Interface
-	metadata metadata.Interface
-	dialer   *connrotation.Dialer
-	cache    *cache
-	health   *health
-	// notify passes on changed inputs, and reassess asks for the member's state
-	// and topology to be looked at again.
-	notify   func(...records.Input)
-	reassess func()
-
+	feed
+	client     kubernetes.Interface
+	metadata   metadata.Interface
+	dialer     *connrotation.Dialer
+	cache      *cache
 	staleAfter time.Duration
-	// watchLimit bounds how long a stalled watch goes unnoticed.
-	watchLimit time.Duration
 }
 
-func newConnection(config *rest.Config, m *member, s *Set) (*connection, error) {
-	c := &connection{
-		dialer: connrotation.NewDialer((&net.Dialer{Timeout: pageTimeout}).DialContext),
-		cache:  m.cache, health: m.health, notify: s.changed, reassess: s.reassess,
-		staleAfter: s.config.StaleAfter,
+func (s *Set) newFeed() feed {
+	return feed{
+		health: newHealth(s.clock, s.reassess),
+		changed: func(inputs ...records.Input) {
+			if len(inputs) > 0 {
+				s.changed(inputs...)
+			}
+		},
 		watchLimit: min(max(6*s.config.StaleAfter, minWatchLimit), maxWatchLimit),
 	}
-	config = rest.CopyConfig(config)
-	config.Dial = c.dialer.DialContext
+}
+
+func (s *Set) newConnection(a access) (*connection, error) {
+	c := &connection{
+		feed: s.newFeed(), cache: newCache(), staleAfter: s.config.StaleAfter,
+		dialer: connrotation.NewDialer((&net.Dialer{Timeout: pageTimeout}).DialContext),
+	}
+	config := rest.CopyConfig(a.config)
+	if a.tls == nil {
+		config.Dial = c.dialer.DialContext
+	} else {
+		config.Transport = utilnet.SetTransportDefaults(&http.Transport{DialContext: c.dialer.DialContext, TLSClientConfig: a.tls, Proxy: config.Proxy})
+	}
 	config.UserAgent = "mcdns"
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
@@ -70,29 +79,23 @@ func newConnection(config *rest.Config, m *member, s *Set) (*connection, error) 
 	return c, err
 }
 
-func (c *connection) changed(inputs ...records.Input) {
-	if len(inputs) > 0 {
-		c.notify(inputs...)
-	}
-}
-
 // run feeds the cache until ctx ends.
 func (c *connection) run(ctx context.Context, nodeAddresses *demand) {
 	var running sync.WaitGroup
 	running.Go(func() { c.ping(ctx) })
 	running.Go(func() {
-		newStream(c, "services", c.client.CoreV1().Services(metav1.NamespaceAll), slimService, c.cache.services).run(ctx)
+		newStream(c.feed, "services", c.client.CoreV1().Services(metav1.NamespaceAll), slimService, c.cache.services).run(ctx)
 	})
 	running.Go(func() {
-		newStream(c, "endpointslices", c.client.DiscoveryV1().EndpointSlices(metav1.NamespaceAll), slimSlice, c.cache.readySlices).run(ctx)
+		newStream(c.feed, "endpointslices", c.client.DiscoveryV1().EndpointSlices(metav1.NamespaceAll), slimSlice, c.cache.readySlices).run(ctx)
 	})
 	running.Go(func() {
-		newStream(c, "ingresses", c.client.NetworkingV1().Ingresses(metav1.NamespaceAll), slimIngress, c.cache.ingresses).run(ctx)
+		newStream(c.feed, "ingresses", c.client.NetworkingV1().Ingresses(metav1.NamespaceAll), slimIngress, c.cache.ingresses).run(ctx)
 	})
 	running.Go(func() {
 		nodes := c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("nodes"))
-		s := newStream(c, "nodes' labels", nodes, slimNodePlace, c.cache.nodePlaces)
-		s.changed = func(...records.Input) { c.reassess() }
+		s := newStream(c.feed, "nodes' labels", nodes, slimNodePlace, c.cache.nodePlaces)
+		s.changed = func(...records.Input) { c.health.changed() }
 		s.run(ctx)
 	})
 	running.Go(func() { nodeAddresses.whileWanted(ctx, c.watchNodeAddresses, c.forgetNodeAddresses) })
@@ -101,7 +104,7 @@ func (c *connection) run(ctx context.Context, nodeAddresses *demand) {
 }
 
 func (c *connection) watchNodeAddresses(ctx context.Context) {
-	s := newStream(c, nodeAddressStream, c.client.CoreV1().Nodes(), slimNodeAddresses, c.cache.nodeAddressTable())
+	s := newStream(c.feed, nodeAddressStream, c.client.CoreV1().Nodes(), slimNodeAddresses, c.cache.nodeAddressTable())
 	s.changedByList = []records.Input{{Kind: records.InputNodeAddresses}}
 	s.run(ctx)
 }
@@ -110,7 +113,7 @@ func (c *connection) forgetNodeAddresses() {
 	c.cache.dropNodeAddresses()
 	c.health.streamWorks(nodeAddressStream)
 	// A record may have come to want them just now.
-	c.notify(records.Input{Kind: records.InputNodeAddresses})
+	c.changed(records.Input{Kind: records.InputNodeAddresses})
 }
 
 // ping uses the watches' own connection. HTTP/2 takes 45 s to notice a dead

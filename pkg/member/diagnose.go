@@ -86,3 +86,15 @@ func networkFault(err error) string {
 func noAnswer() records.Problem {
 	return diagnose("", context.DeadlineExceeded)
 }
+
+// isRefusal reports whether a problem is one of credentials, which says nothing
+// about whether the cluster serves.
+func isRefusal(problem records.Problem) bool {
+	switch problem.Reason {
+	case v1alpha1.ReasonUnauthorized, v1alpha1.ReasonForbidden, v1alpha1.ReasonCertificateError,
+		v1alpha1.ReasonSecretNotFound, v1alpha1.ReasonInvalidCredentials, v1alpha1.ReasonSourceUnreadable:
+		return true
+	default:
+		return false
+	}
+}

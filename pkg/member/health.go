@@ -11,35 +11,28 @@ import (
 	"github.com/mcdns/mcdns/pkg/records"
 )
 
-// health is how the ping and the streams of one member are faring.
+// health is how the ping and the streams of one connection are faring.
 type health struct {
 	clock   clock.PassiveClock
 	changed func()
 
 	mu sync.Mutex
-	// lastContact starts as the time at which the member became known.
+	// lastContact is zero until a ping has been answered.
 	lastContact time.Time
 	pingProblem records.Problem
-	broken      map[string]breakage
+	broken      map[string]records.Problem
 	contactBack chan struct{}
 }
 
-type breakage struct {
-	since   time.Time
-	problem records.Problem
-}
-
-// report is a member's health at one moment.
+// report is a connection's health at one moment.
 type report struct {
 	lastContact time.Time
-	// brokenSince is when the longest-broken stream broke, or zero if none has.
-	brokenSince time.Time
 	// problem is zero if the ping and all streams work.
 	problem records.Problem
 }
 
 func newHealth(c clock.PassiveClock, changed func()) *health {
-	return &health{clock: c, changed: changed, lastContact: c.Now(), broken: map[string]breakage{}, contactBack: make(chan struct{})}
+	return &health{clock: c, changed: changed, broken: map[string]records.Problem{}, contactBack: make(chan struct{})}
 }
 
 func (h *health) pinged(err error) {
@@ -48,6 +41,9 @@ func (h *health) pinged(err error) {
 	if err != nil {
 		h.pingProblem = diagnose("", err)
 		return
+	}
+	if h.lastContact.IsZero() {
+		h.changed()
 	}
 	h.lastContact = h.clock.Now()
 	if h.pingProblem != (records.Problem{}) {
@@ -69,12 +65,7 @@ func (h *health) reconnected() <-chan struct{} {
 func (h *health) streamBroke(resource string, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	b, already := h.broken[resource]
-	if !already {
-		b.since = h.clock.Now()
-	}
-	b.problem = diagnose(resource, err)
-	h.broken[resource] = b
+	h.broken[resource] = diagnose(resource, err)
 	h.changed()
 }
 
@@ -91,14 +82,14 @@ func (h *health) report() report {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	r := report{lastContact: h.lastContact, problem: h.pingProblem}
-	for _, resource := range slices.Sorted(maps.Keys(h.broken)) {
-		b := h.broken[resource]
-		if r.brokenSince.IsZero() || b.since.Before(r.brokenSince) {
-			r.brokenSince = b.since
-		}
-		if r.problem == (records.Problem{}) {
-			r.problem = b.problem
-		}
+	if r.problem == (records.Problem{}) && len(h.broken) > 0 {
+		r.problem = h.broken[slices.Min(slices.Collect(maps.Keys(h.broken)))]
 	}
 	return r
+}
+
+func (h *health) problemOf(resource string) records.Problem {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.broken[resource]
 }

@@ -14,40 +14,38 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 )
 
-// Access is the way to one member.
-type Access struct {
-	Name string
-	// Context is the kubeconfig context that the member comes from.
-	Context string
-	Config  *rest.Config
-}
-
-// LoadKubeconfig returns a member for each context of a kubeconfig file.
-func LoadKubeconfig(path string) ([]Access, error) {
-	kubeconfig, err := ReadKubeconfig(path)
-	if err != nil {
-		return nil, err
-	}
+// contextSources returns, by member name, a source for each context of a kubeconfig.
+func contextSources(kubeconfig *clientcmdapi.Config) (map[string]source, error) {
 	if len(kubeconfig.Contexts) == 0 {
 		return nil, errors.New("it has no contexts: add one for each member")
 	}
-	var members []Access
-	contextOf := map[string]string{}
+	sources := map[string]source{}
 	for _, context := range slices.Sorted(maps.Keys(kubeconfig.Contexts)) {
+		if context == "" {
+			return nil, errors.New("a context has no name: give it one")
+		}
 		config, err := ConfigOfContext(kubeconfig, context)
 		if err != nil {
 			return nil, err
 		}
 		name := nameOfContext(context)
-		if other, taken := contextOf[name]; taken {
-			return nil, fmt.Errorf("contexts %q and %q both give the member name %s: rename one", other, context, name)
+		if other, taken := sources[name]; taken {
+			return nil, fmt.Errorf("contexts %q and %q both give the member name %s: rename one",
+				other.annotations[v1alpha1.ContextAnnotation], context, name)
 		}
-		contextOf[name] = context
-		members = append(members, Access{Name: name, Context: context, Config: config})
+		parts := kubeconfig.Contexts[context]
+		sources[name] = source{
+			description: fmt.Sprintf("context %q of --member-kubeconfig", context),
+			annotations: map[string]string{v1alpha1.ContextAnnotation: context},
+			fingerprint: fingerprint(kubeconfig.Clusters[parts.Cluster]) + fingerprint(kubeconfig.AuthInfos[parts.AuthInfo]),
+			access:      func() (access, error) { return access{config: config}, nil },
+		}
 	}
-	return members, nil
+	return sources, nil
 }
 
 // ReadKubeconfig reads a kubeconfig file, whose relative paths start at its folder.
@@ -56,6 +54,10 @@ func ReadKubeconfig(path string) (*clientcmdapi.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseKubeconfigAt(path, data)
+}
+
+func parseKubeconfigAt(path string, data []byte) (*clientcmdapi.Config, error) {
 	kubeconfig, err := parseKubeconfig(data)
 	if err != nil {
 		return nil, err

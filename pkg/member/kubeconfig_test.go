@@ -1,9 +1,11 @@
 package member
 
 import (
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,20 +28,20 @@ contexts:
 - {name: "arn:aws:eks:eu-west-1:123456789012:cluster/Prod", context: {cluster: c, user: u}}
 `
 
-func load(t *testing.T, content string) ([]Access, error) {
+func load(t *testing.T, content string) (*File, error) {
 	path := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return LoadKubeconfig(path)
+	return OpenFile(path)
 }
 
 func TestEachContextIsAMember(t *testing.T) {
 	for _, content := range []string{twoContexts, "\ufeff" + strings.ReplaceAll(twoContexts, "\n", "\r\n")} {
-		members, err := load(t, content)
+		file, err := load(t, content)
 		require.NoError(t, err)
-		require.Len(t, members, 2)
-		assert.Equal(t, "arn-aws-eks-eu-west-1-123456789012-cluster-prod-502a2975", members[0].Name)
-		assert.Equal(t, "plain", members[1].Name)
-		assert.Equal(t, "s3cret", members[1].Config.BearerToken)
+		assert.Equal(t, []string{"arn-aws-eks-eu-west-1-123456789012-cluster-prod-502a2975", "plain"}, slices.Sorted(maps.Keys(file.sources)))
+		a, err := file.sources["plain"].access()
+		require.NoError(t, err)
+		assert.Equal(t, "s3cret", a.config.BearerToken)
 	}
 }
 

@@ -4,17 +4,18 @@ package member
 
 import (
 	"context"
-	"fmt"
+	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/records"
 )
 
@@ -22,42 +23,84 @@ const assessmentsPerStaleAfter = 20
 
 // Config holds the settings of a Set.
 type Config struct {
-	Members []Access
+	// File is optional.
+	File *File
+	// Host and SystemNamespace say where Secrets and KubeFedClusters are.
+	Host            *rest.Config
+	SystemNamespace string
+	// AllowedExecPlugins are the commands that a kubeconfig from a Secret may run.
+	AllowedExecPlugins []string
 	// StaleAfter is how long a member may be silent and still count as fresh.
 	StaleAfter time.Duration
+	// LostAfter is how long it may be silent before it is withdrawn; 0 is for ever.
+	LostAfter time.Duration
 }
 
-// Set is all members.
+// Set is all members: one for each MemberCluster, context and KubeFedCluster.
 type Set struct {
 	config        Config
 	clock         clock.PassiveClock
 	changed       func(...records.Input)
-	members       []*member
+	host          *host
 	nodeAddresses *demand
 	wake          chan struct{}
-	clusters      atomic.Pointer[[]records.Cluster]
+	sourcesDirty  atomic.Bool
+
+	mu          sync.Mutex
+	members     map[string]*member
+	fileSources map[string]source
+	fileProblem records.Problem
+	discovering bool
+	// One of these is set: since when half of the members have been Fresh, or have not.
+	quorateSince, minoritySince time.Time
+	clusters                    []records.Cluster
+	// unannounced is set while changed has yet to be told of clusters.
+	unannounced bool
 }
 
 // NewSet returns a set that calls changed, with no lock held, after each change
 // of what Clusters shows.
 func NewSet(config Config, changed func(...records.Input)) (*Set, error) {
-	s := &Set{config: config, clock: clock.RealClock{}, changed: changed, nodeAddresses: newDemand(), wake: make(chan struct{}, 1)}
-	for _, access := range config.Members {
-		m := &member{cache: newCache(), health: newHealth(s.clock, s.reassess), cluster: records.Cluster{Name: access.Name}}
-		var err error
-		if m.connection, err = newConnection(access.Config, m, s); err != nil {
-			return nil, fmt.Errorf("member %s: %w", access.Name, err)
-		}
-		s.members = append(s.members, m)
+	s := &Set{
+		config: config, clock: clock.RealClock{}, changed: changed, nodeAddresses: newDemand(),
+		wake: make(chan struct{}, 1), members: map[string]*member{}, discovering: true,
 	}
-	slices.SortFunc(s.members, func(a, b *member) int { return strings.Compare(a.cluster.Name, b.cluster.Name) })
-	s.clusters.Store(new(s.assess(klog.Background())))
+	var err error
+	if s.host, err = newHost(config.Host, config.SystemNamespace, s.newFeed(), s.sourcesChanged); err != nil {
+		return nil, err
+	}
+	if config.File != nil {
+		s.fileSources = config.File.sources
+	}
+	s.addDiscovered()
+	s.assess()
+	s.sourcesChanged()
 	return s, nil
 }
 
 // Clusters returns the members, sorted by name.
 func (s *Set) Clusters() []records.Cluster {
-	return *s.clusters.Load()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.clusters
+}
+
+// Discovering is true for a short while after the start, until the host has
+// said whether it has KubeFedClusters.
+func (s *Set) Discovering() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.discovering
+}
+
+// Configure takes a stored MemberCluster, or nil for one that has gone.
+func (s *Set) Configure(name string, object *v1alpha1.MemberCluster) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.member(name).configure(object)
+	s.dropUnwanted()
+	s.assess()
+	s.sourcesChanged()
 }
 
 // WantNodeAddresses starts or stops reading whole Nodes, which are large and
@@ -70,20 +113,32 @@ func (s *Set) WantNodeAddresses(wanted bool) {
 func (s *Set) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	for _, m := range s.members {
-		running.Go(func() { m.connection.run(ctx, s.nodeAddresses) })
+	running.Go(func() { s.host.run(ctx) })
+	if s.config.File != nil {
+		running.Go(func() { s.config.File.follow(ctx, s.fileChanged) })
 	}
 	ticker := time.NewTicker(s.config.StaleAfter / assessmentsPerStaleAfter)
 	defer ticker.Stop()
-	for {
+	for started := s.clock.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		case <-s.wake:
 		}
-		if clusters := s.assess(klog.FromContext(ctx)); !slices.EqualFunc(clusters, s.Clusters(), sameCluster) {
-			s.clusters.Store(&clusters)
+		s.mu.Lock()
+		discovered := s.discovering && (!s.host.stillDiscovering() || s.clock.Since(started) > s.config.StaleAfter)
+		if discovered {
+			s.discovering, s.unannounced = false, true
+		}
+		if s.sourcesDirty.Swap(false) || discovered {
+			s.connectAll(ctx)
+		}
+		s.assess()
+		announce := s.unannounced
+		s.unannounced = false
+		s.mu.Unlock()
+		if announce {
 			s.changed(records.Input{Kind: records.InputClusters})
 		}
 	}
@@ -96,17 +151,24 @@ func (s *Set) reassess() {
 	}
 }
 
-func (s *Set) assess(logger klog.Logger) []records.Cluster {
-	clusters := make([]records.Cluster, len(s.members))
-	for i, m := range s.members {
-		before := m.cluster
-		m.assess(s.clock.Now(), s.config.StaleAfter)
-		if c := m.cluster; before.State != "" && (c.State != before.State || c.Problem != before.Problem) {
-			logger.Info("Member changed state", "member", c.Name, "state", c.State, "reason", c.Problem.Reason, "message", c.Problem.Message)
-		}
-		clusters[i] = m.cluster
+// assess is called with s.mu held.
+func (s *Set) assess() {
+	now := s.clock.Now()
+	withNodeAddresses, _ := s.nodeAddresses.get()
+	for _, m := range s.members {
+		m.assess(now, s.config, withNodeAddresses)
+		m.describeSource(s.fileProblem)
 	}
-	return clusters
+	s.withdrawLost(now)
+
+	clusters := make([]records.Cluster, 0, len(s.members))
+	for _, name := range slices.Sorted(maps.Keys(s.members)) {
+		clusters = append(clusters, s.members[name].cluster)
+	}
+	if !slices.EqualFunc(clusters, s.clusters, sameCluster) {
+		logChanges(s.clusters, clusters)
+		s.clusters, s.unannounced = clusters, true
+	}
 }
 
 func sameCluster(a, b records.Cluster) bool {
@@ -115,4 +177,15 @@ func sameCluster(a, b records.Cluster) bool {
 	}
 	a.Objects, b.Objects = nil, nil
 	return reflect.DeepEqual(a, b)
+}
+
+func logChanges(before, after []records.Cluster) {
+	for _, c := range after {
+		if slices.ContainsFunc(before, func(b records.Cluster) bool {
+			return b.Name == c.Name && (b.State != c.State || b.Problem != c.Problem || b.Withdrawn != c.Withdrawn)
+		}) {
+			klog.InfoS("Member changed state", "member", c.Name, "state", c.State, "withdrawn", c.Withdrawn,
+				"reason", c.Problem.Reason, "message", c.Problem.Message)
+		}
+	}
 }

@@ -37,23 +37,33 @@ type lister[L runtime.Object] interface {
 	Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error)
 }
 
-// stream keeps a table equal to a resource in a member. It stands in for
+// feed is what the streams from one server have in common.
+type feed struct {
+	health *health
+	// changed is called with no lock held, and perhaps with no inputs.
+	changed func(...records.Input)
+	// watchLimit bounds how long a stalled watch goes unnoticed.
+	watchLimit time.Duration
+}
+
+// stream keeps a table equal to a resource in a cluster. It stands in for
 // client-go's Reflector, which retries most failures without telling anyone.
 type stream[O metav1.Object, L runtime.Object, T any] struct {
-	connection *connection
-	resource   string
-	client     lister[L]
-	slim       func(O) (T, bool)
-	table      *table[T]
-	changed    func(...records.Input)
+	feed
+	resource string
+	client   lister[L]
+	slim     func(O) (T, bool)
+	table    *table[T]
 	// changedByList are inputs that change with the first list, even an empty one.
 	changedByList []records.Input
+	// optional is set for a resource that is empty if the server does not have it.
+	optional bool
 }
 
 func newStream[O metav1.Object, L runtime.Object, T any](
-	c *connection, resource string, client lister[L], slim func(O) (T, bool), t *table[T],
+	f feed, resource string, client lister[L], slim func(O) (T, bool), t *table[T],
 ) stream[O, L, T] {
-	return stream[O, L, T]{connection: c, resource: resource, client: client, slim: slim, table: t, changed: c.changed}
+	return stream[O, L, T]{feed: f, resource: resource, client: client, slim: slim, table: t}
 }
 
 // run lists again after every failure, since only a list proves that nothing
@@ -61,13 +71,18 @@ func newStream[O metav1.Object, L runtime.Object, T any](
 func (s stream[O, L, T]) run(ctx context.Context) {
 	retryWait := minRetryWait
 	for {
-		reconnected := s.connection.health.reconnected()
+		reconnected := s.health.reconnected()
 		started := time.Now()
 		err := s.listAndWatch(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		s.connection.health.streamBroke(s.resource, err)
+		if s.optional && apierrors.IsNotFound(err) {
+			s.changed(s.table.replace(nil)...)
+			s.health.streamWorks(s.resource)
+		} else {
+			s.health.streamBroke(s.resource, err)
+		}
 		if time.Since(started) > maxRetryWait {
 			retryWait = minRetryWait
 		}
@@ -104,7 +119,7 @@ func (s stream[O, L, T]) list(ctx context.Context) (version string, err error) {
 		}
 		if options.Continue = page.GetContinue(); options.Continue == "" {
 			s.changed(append(s.table.replace(rows), s.changedByList...)...)
-			s.connection.reassess()
+			s.health.changed()
 			return page.GetResourceVersion(), nil
 		}
 	}
@@ -137,7 +152,7 @@ func (s stream[O, L, T]) listPage(ctx context.Context, options metav1.ListOption
 // watch follows one watch to its end, and returns the version to go on from.
 // The server must end it on time, which shows that the stream was not stalled.
 func (s stream[O, L, T]) watch(ctx context.Context, version string) (string, error) {
-	limit := s.connection.watchLimit
+	limit := s.watchLimit
 	timeout := max(time.Second, limit*2/3+rand.N(limit/6)).Truncate(time.Second) //nolint:gosec // Jitter.
 	ctx, cancel := context.WithTimeout(ctx, timeout+limit/6)
 	defer cancel()
@@ -154,7 +169,7 @@ func (s stream[O, L, T]) watch(ctx context.Context, version string) (string, err
 		select {
 		case <-settling:
 			settling = nil
-			s.connection.health.streamWorks(s.resource)
+			s.health.streamWorks(s.resource)
 		case event, open := <-w.ResultChan():
 			switch {
 			case ctx.Err() != nil:

@@ -2,6 +2,7 @@ package member
 
 import (
 	"reflect"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -10,10 +11,10 @@ import (
 
 type objectKey = types.NamespacedName
 
-// table holds the slim form of one kind of object. Its cache's lock guards it.
+// table holds the slim form of one kind of object. The lock guards it and what its index keeps.
 type table[T any] struct {
-	cache *cache
-	rows  map[objectKey]T
+	mu   *sync.RWMutex
+	rows map[objectKey]T
 	// listed is set once the table has been filled.
 	listed bool
 	// index is called for each row that comes (+1) or goes (-1), and returns the
@@ -21,21 +22,21 @@ type table[T any] struct {
 	index func(key objectKey, row T, delta int) []records.Input
 }
 
-func newTable[T any](c *cache, index func(objectKey, T, int) []records.Input) *table[T] {
-	return &table[T]{cache: c, rows: map[objectKey]T{}, index: index}
+func newTable[T any](mu *sync.RWMutex, index func(objectKey, T, int) []records.Input) *table[T] {
+	return &table[T]{mu: mu, rows: map[objectKey]T{}, index: index}
 }
 
 // update sets one row, or removes it if it is not present.
 func (t *table[T]) update(key objectKey, row T, present bool) []records.Input {
-	t.cache.mu.Lock()
-	defer t.cache.mu.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	return t.set(key, row, present)
 }
 
 // replace swaps in a new list at once, so that nothing is absent meanwhile.
 func (t *table[T]) replace(rows map[objectKey]T) []records.Input {
-	t.cache.mu.Lock()
-	defer t.cache.mu.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	var changed []records.Input
 	for key, row := range rows {
 		changed = append(changed, t.set(key, row, true)...)

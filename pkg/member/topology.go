@@ -5,25 +5,40 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/records"
 )
 
-// nextTopology reads a cluster's place from its Nodes, and remembers where it
-// was before: autoscalers empty zones all the time, and their names must stay.
-func nextTopology(previous records.Topology, nodes map[records.Place]int) records.Topology {
-	next := records.Topology{Region: mainRegion(nodes)}
+// topologyOfNodes reads a cluster's place from its Nodes.
+func topologyOfNodes(nodes map[records.Place]int) records.Topology {
+	topology := records.Topology{Region: mainRegion(nodes)}
 	for place := range nodes {
-		if place.Zone != "" && (place.Region == "" || place.Region == next.Region) {
-			next.Zones = append(next.Zones, place.Zone)
+		if place.Zone != "" && (place.Region == "" || place.Region == topology.Region) {
+			topology.Zones = append(topology.Zones, place.Zone)
 		}
 	}
-	slices.Sort(next.Zones)
-	next.Zones = slices.Compact(next.Zones)
+	slices.Sort(topology.Zones)
+	topology.Zones = slices.Compact(topology.Zones)
+	return topology
+}
 
+func topologyOfSpec(spec v1alpha1.MemberClusterSpec) records.Topology {
+	return records.Topology{Region: spec.Region, Zones: slices.Compact(slices.Sorted(slices.Values(spec.Zones)))}
+}
+
+// nextTopology lets the spec override the Nodes, and remembers where the cluster
+// was before: autoscalers empty zones all the time, and their names must stay.
+func nextTopology(spec, nodes records.Topology, earlier ...records.Topology) records.Topology {
+	next := records.Topology{Region: cmp.Or(spec.Region, nodes.Region), Zones: nodes.Zones}
+	if len(spec.Zones) > 0 {
+		next.Zones = spec.Zones
+	}
 	present := places(next)
-	for _, place := range slices.Concat(previous.Former, places(previous)) {
-		if !slices.Contains(present, place) {
-			next.Former = append(next.Former, place)
+	for _, previous := range earlier {
+		for _, place := range slices.Concat(previous.Former, places(previous)) {
+			if !slices.Contains(present, place) && !slices.Contains(next.Former, place) {
+				next.Former = append(next.Former, place)
+			}
 		}
 	}
 	slices.SortFunc(next.Former, func(a, b records.Place) int {

@@ -2,6 +2,7 @@ package records
 
 import (
 	"slices"
+	"time"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 )
@@ -14,6 +15,10 @@ type Memory map[string][]Given
 type Given struct {
 	Cluster string `json:"cluster"`
 	Offer   Offer  `json:"offer"`
+	// Subject is what the spec looked for when the offer was made.
+	Subject string `json:"subject"`
+	// LapsedAt is when the cluster stopped serving, while the address has grace.
+	LapsedAt time.Time `json:"lapsedAt,omitzero"`
 }
 
 // choose marks the findings whose addresses go into DNS for a host, and
@@ -23,11 +28,12 @@ func (e *evaluation) choose(host string, findings []finding) bool {
 	for i := range findings {
 		if f := &findings[i]; f.reason == v1alpha1.ClusterServing {
 			f.chosen = true
-			given = append(given, Given{Cluster: f.cluster.Name, Offer: f.offer})
+			given = append(given, e.given(f))
 		}
 	}
+	given = append(given, e.hold(findings, e.previous[host], len(given) == 0)...)
 	if len(given) == 0 {
-		given = holdLastAddresses(findings, e.previous[host])
+		given = e.fallBackOnLost(findings)
 	}
 	if len(given) == 0 {
 		return false
@@ -39,20 +45,76 @@ func (e *evaluation) choose(host string, findings []finding) bool {
 	return true
 }
 
-// holdLastAddresses keeps lack of knowledge from taking a name out of DNS.
-func holdLastAddresses(findings []finding, previous []Given) []Given {
+func (e *evaluation) given(f *finding) Given {
+	return Given{Cluster: f.cluster.Name, Offer: f.offer, Subject: e.subject}
+}
+
+// hold keeps what clusters gave before: while their next addresses are on their
+// way and, if no cluster serves, for as long as knowledge is lacking or else for
+// the grace period. A pod's restart must not become a cached NXDOMAIN.
+func (e *evaluation) hold(findings []finding, previous []Given, noneServes bool) []Given {
 	var held []Given
 	for i := range findings {
 		f := &findings[i]
-		at := slices.IndexFunc(previous, func(g Given) bool { return g.Cluster == f.cluster.Name })
-		if at < 0 || !f.unknown {
+		if f.chosen || (!f.pending && !noneServes) {
 			continue
 		}
-		f.chosen, f.offer = true, previous[at].Offer
-		f.note("%s stays in DNS meanwhile, as no other cluster serves", list(f.offer.Addresses))
-		held = append(held, previous[at])
+		at := slices.IndexFunc(previous, func(g Given) bool { return g.Cluster == f.cluster.Name })
+		if at < 0 {
+			continue
+		}
+		given := previous[at]
+		switch {
+		case f.withdrawn:
+			given = e.given(f)
+			f.keep(given.Offer, whileLast)
+		case f.pending:
+			f.keep(given.Offer, "meanwhile")
+		case f.unknown && given.Subject == e.subject:
+			f.keep(given.Offer, whileLast)
+		case (f.unknown || f.lapsed) && e.inGrace(&given):
+			f.keep(given.Offer, "until "+given.LapsedAt.Add(e.world.AddressGrace).UTC().Format(time.RFC3339)+", or another cluster serves")
+		default:
+			continue
+		}
+		held = append(held, given)
 	}
 	return held
+}
+
+const whileLast = "while no other cluster serves"
+
+// inGrace starts an address's grace period if need be, and reports whether it still runs.
+func (e *evaluation) inGrace(given *Given) bool {
+	if given.LapsedAt.IsZero() {
+		given.LapsedAt = e.world.Now
+	}
+	expires := given.LapsedAt.Add(e.world.AddressGrace)
+	if !e.world.Now.Before(expires) {
+		return false
+	}
+	if e.result.Expires.IsZero() || expires.Before(e.result.Expires) {
+		e.result.Expires = expires
+	}
+	return true
+}
+
+// fallBackOnLost prefers an address that may work to none: an API server out of
+// reach is not a dead load balancer.
+func (e *evaluation) fallBackOnLost(findings []finding) []Given {
+	var given []Given
+	for i := range findings {
+		if f := &findings[i]; f.withdrawn {
+			f.keep(f.offer, whileLast)
+			given = append(given, e.given(f))
+		}
+	}
+	return given
+}
+
+func (f *finding) keep(offer Offer, until string) {
+	f.chosen, f.offer = true, offer
+	f.note("%s stays in DNS %s", list(offer.Addresses), until)
 }
 
 // pool is the addresses of several clusters.

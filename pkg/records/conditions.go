@@ -34,9 +34,12 @@ func (e *evaluation) ready(object string, findings []finding, unservedHosts []st
 	}
 	serving := servingClusters(findings)
 	switch {
+	case len(findings) == 0 && len(e.world.Clusters) > 0:
+		return notReady(v1alpha1.ReasonNoServingCluster,
+			"spec.clusterSelector matches no member cluster: change it, or label a MemberCluster")
 	case len(findings) == 0:
 		return notReady(v1alpha1.ReasonNoServingCluster,
-			"there is no member cluster in which to look for "+object+": add a context to --member-kubeconfig")
+			"there is no member cluster in which to look for "+object+": create a MemberCluster, or add a context to --member-kubeconfig")
 	case len(serving) == 0:
 		return notReady(v1alpha1.ReasonNoServingCluster, noServingCluster(object, findings))
 	case len(unservedHosts) > 0:
@@ -49,6 +52,14 @@ func (e *evaluation) ready(object string, findings []finding, unservedHosts []st
 		return condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonServing,
 			fmt.Sprintf("served by %d of %d clusters: %s", len(serving), len(findings), list(serving)))
 	}
+}
+
+func unlessDeleting(record metav1.Object, ready metav1.Condition) metav1.Condition {
+	if record.GetDeletionTimestamp() == nil {
+		return ready
+	}
+	return condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonDeleting,
+		"the record is being deleted, so its names are withdrawn; it waits for the finalizers "+list(record.GetFinalizers()))
 }
 
 func noServingCluster(object string, findings []finding) string {
@@ -74,21 +85,25 @@ func describeSpoiled(spoiled []string) string {
 
 func (e *evaluation) fresh(findings []finding) metav1.Condition {
 	var behind []string
+	reason := v1alpha1.ReasonMemberStale
 	for _, f := range findings {
 		if c := f.cluster; c.State != v1alpha1.MemberFresh {
 			behind = append(behind, fmt.Sprintf("%s is %s (%s)", c.Name, c.State, c.Problem.Reason))
+			if c.State == v1alpha1.MemberLost {
+				reason = v1alpha1.ReasonMemberLost
+			}
 		}
 	}
 	switch {
 	case len(behind) > 0:
-		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonMemberStale,
+		return condition(v1alpha1.ConditionFresh, false, reason,
 			"cluster "+list(behind)+"; see kubectl describe memberclusters")
 	case e.failedLookup != "":
 		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonLookupFailed,
 			"the lookup of "+e.failedLookup+" fails and is retried: check the resolver")
 	case e.pendingLookup != "":
 		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonLookupPending, e.pendingLookup+" is being looked up")
-	case e.result.Pending:
+	case e.awaited > 0:
 		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonLookupPending, "the Nodes' addresses are being read")
 	default:
 		return condition(v1alpha1.ConditionFresh, true, v1alpha1.ReasonCurrent, "the data of every cluster is current")

@@ -3,6 +3,10 @@ package records
 import (
 	"cmp"
 	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 )
@@ -16,11 +20,19 @@ type Result struct {
 	Memory Memory
 	// Pending is set while an input has been asked for but has not arrived.
 	Pending bool
+	// Expires, if set, is when time alone changes the result.
+	Expires time.Time
 }
 
 // evaluation is the state of computing one record once.
 type evaluation struct {
-	world    *World
+	world *World
+	// clusters are those that the record selects.
+	clusters []*Cluster
+	// subject is what the spec looks for.
+	subject string
+	// awaited counts the inputs met so far that have yet to arrive.
+	awaited  int
 	previous Memory
 	result   Result
 	names    nameSet
@@ -28,9 +40,21 @@ type evaluation struct {
 	failedLookup, pendingLookup string
 }
 
-func newEvaluation(world *World, previous Memory, ttl v1alpha1.TTL) *evaluation {
+func newEvaluation(world *World, previous Memory, ttl v1alpha1.TTL, selector *metav1.LabelSelector) *evaluation {
 	e := &evaluation{world: world, previous: previous, names: newNameSet(ttl)}
 	e.read(Input{Kind: InputClusters})
+	selected := labels.Everything()
+	if selector != nil {
+		// Validation has seen the selector. Were it bad, all members is the safe reading.
+		if parsed, err := metav1.LabelSelectorAsSelector(selector); err == nil {
+			selected = parsed
+		}
+	}
+	for i := range world.Clusters {
+		if cluster := &world.Clusters[i]; selected.Matches(labels.Set(cluster.Labels)) {
+			e.clusters = append(e.clusters, cluster)
+		}
+	}
 	return e
 }
 
@@ -43,6 +67,7 @@ func (e *evaluation) finish() Result {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
 	e.result.Inputs = slices.Clip(slices.Compact(e.result.Inputs))
+	e.result.Pending = e.awaited > 0
 	e.result.Endpoints = e.names.sorted()
 	return e.result
 }

@@ -27,6 +27,12 @@ type finding struct {
 	offer   Offer
 	// unknown tells lack of knowledge from knowledge that there is nothing.
 	unknown bool
+	// pending is set if that knowledge is on its way.
+	pending bool
+	// lapsed is set if the object is there, but without an address or a ready endpoint.
+	lapsed bool
+	// withdrawn is set if the cluster would serve, were it not lost.
+	withdrawn bool
 	// chosen is set if the offer goes into DNS.
 	chosen bool
 }
@@ -48,6 +54,30 @@ func neverAnswered(cluster *Cluster, object string) finding {
 		message: fmt.Sprintf("cannot look for %s: cluster %s has not answered yet (%s); %s",
 			object, cluster.Name, cluster.Problem.Reason, seeMember(cluster)),
 	}
+}
+
+func notCheckpointed(cluster *Cluster, object string) finding {
+	return finding{
+		cluster: cluster, reason: v1alpha1.ClusterUnreachable, unknown: true,
+		message: "the last known data of cluster " + cluster.Name + " has no " + object,
+	}
+}
+
+// inLightOfState amends what was found in a cluster's cache by how far that can be trusted.
+func (f finding) inLightOfState() finding {
+	c := f.cluster
+	f.lapsed = f.reason == v1alpha1.ClusterNoAddress || f.reason == v1alpha1.ClusterNoReadyEndpoints
+	switch {
+	case c.State == v1alpha1.MemberFresh || c.Objects == nil:
+	case c.Withdrawn:
+		f.withdrawn = f.reason == v1alpha1.ClusterServing
+		f.unknown = f.unknown || f.withdrawn
+		f.message = fmt.Sprintf("cluster %s is Lost (%s), %s; as last seen, %s", c.Name, c.Problem.Reason, seeMember(c), f.message)
+		f.reason = v1alpha1.ClusterUnreachable
+	default:
+		f.note("this is as last seen, since the cluster is %s (%s): %s", c.State, c.Problem.Reason, seeMember(c))
+	}
+	return f
 }
 
 // seeMember points to the details, which may name accounts that a record's
@@ -87,7 +117,7 @@ func (e *evaluation) describeLookup(hostname string, lookup Lookup) string {
 		return text
 	case !lookup.Answered:
 		e.pendingLookup = cmp.Or(e.pendingLookup, hostname)
-		e.result.Pending = true
+		e.awaited++
 		return hostname + " is being looked up"
 	case len(lookup.Addresses) == 0:
 		return hostname + " does not exist or has no address: check the load balancer"

@@ -12,8 +12,9 @@ import (
 
 // ForIngress computes an IngressDNSRecord. Conditions come without times.
 func ForIngress(record *v1alpha1.IngressDNSRecord, world *World, previous Memory) (v1alpha1.IngressDNSRecordStatus, Result) {
-	e := newEvaluation(world, previous, record.Spec.RecordTTL)
+	e := newEvaluation(world, previous, record.Spec.RecordTTL, record.Spec.ClusterSelector)
 	e.read(Input{Kind: InputIngress, Namespace: record.Namespace, Name: ingressName(record)})
+	e.subject = ingressName(record) + "/" + record.Spec.IngressClassName
 	hosts := e.names.hosts(record.Spec.Hosts)
 	if len(record.Spec.Hosts) == 0 {
 		e.names.spoil("spec.hosts is empty: list the names to publish")
@@ -49,7 +50,8 @@ func ForIngress(record *v1alpha1.IngressDNSRecord, world *World, previous Memory
 			Cluster: f.cluster.Name, LoadBalancer: f.loadBalancer(), Reason: f.reason, Message: f.message,
 		})
 	}
-	status.Conditions = []metav1.Condition{e.ready("the record's hosts", findings, unserved), e.fresh(findings)}
+	ready := e.ready("the record's hosts", findings, unserved)
+	status.Conditions = []metav1.Condition{unlessDeleting(record, ready), e.fresh(findings)}
 	return status, e.finish()
 }
 
@@ -58,9 +60,9 @@ func ingressName(record *v1alpha1.IngressDNSRecord) string {
 }
 
 func (e *evaluation) findIngresses(record *v1alpha1.IngressDNSRecord, host string) []finding {
-	findings := make([]finding, len(e.world.Clusters))
-	for i := range e.world.Clusters {
-		findings[i] = e.findIngress(&e.world.Clusters[i], record, host)
+	findings := make([]finding, len(e.clusters))
+	for i, cluster := range e.clusters {
+		findings[i] = e.findIngress(cluster, record, host).inLightOfState()
 	}
 	return findings
 }
@@ -70,6 +72,9 @@ func (e *evaluation) findIngress(cluster *Cluster, record *v1alpha1.IngressDNSRe
 		return neverAnswered(cluster, "Ingress "+record.Namespace+"/"+ingressName(record))
 	}
 	matches := matchIngresses(cluster.Objects, record, host)
+	if len(matches) == 0 && cluster.Partial {
+		return notCheckpointed(cluster, "Ingress "+record.Namespace+"/"+ingressName(record))
+	}
 	if len(matches) == 0 {
 		return finding{cluster: cluster, reason: v1alpha1.ClusterNotFound, message: ingressNotFound(cluster, record, host)}
 	}
@@ -80,6 +85,7 @@ func (e *evaluation) findIngress(cluster *Cluster, record *v1alpha1.IngressDNSRe
 		names = append(names, record.Namespace+"/"+ingress.Name)
 		reported = append(reported, ingress.LoadBalancer...)
 	}
+	awaited := e.awaited
 	offer, notes, unresolved := e.resolve(reported)
 	f := finding{cluster: cluster, offer: offer, message: "Ingress " + list(names) + " in cluster " + cluster.Name}
 	switch {
@@ -90,7 +96,7 @@ func (e *evaluation) findIngress(cluster *Cluster, record *v1alpha1.IngressDNSRe
 		f.reason = v1alpha1.ClusterNoAddress
 		f.message += " has no address: its status.loadBalancer is empty; check the cluster's ingress controller"
 	default:
-		f.reason, f.unknown = v1alpha1.ClusterNoAddress, unresolved
+		f.reason, f.unknown, f.pending = v1alpha1.ClusterNoAddress, unresolved, e.awaited > awaited
 		f.message += " has no address"
 	}
 	f.message += notes

@@ -2,12 +2,19 @@
 // function of specs and observations: no I/O, no clock, no client.
 package records
 
-import "github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+import (
+	"time"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+)
 
 // World is everything that is observed, as opposed to specified.
 type World struct {
 	// SystemNamespace is where Domains take effect.
 	SystemNamespace string
+	// AddressGrace is how long a record's last address outlives its Service's readiness.
+	AddressGrace time.Duration
+	Now          time.Time
 	// Domain returns the domain, as typed, of the named Domain in effect.
 	Domain func(name string) (string, bool)
 	// Clusters are sorted by name.
@@ -18,13 +25,22 @@ type World struct {
 
 // Cluster is what is known of one member.
 type Cluster struct {
-	Name  string
-	State v1alpha1.MemberState
+	Name   string
+	Labels map[string]string
+	State  v1alpha1.MemberState
 	// Problem says why State is not Fresh.
-	Problem  Problem
-	Topology Topology
+	Problem Problem
+	// Withdrawn is set if the cluster is Lost and it is safe to act on that.
+	Withdrawn bool
+	// Source names where its credentials come from, and SourceProblem what is wrong there.
+	Source        string
+	SourceProblem Problem
+	Topology      Topology
 	// Objects is nil if the member has never answered.
 	Objects Objects
+	// Partial is set if Objects has only what records once named, so that an
+	// object missing from it may exist.
+	Partial bool
 }
 
 // Problem is the cause of a member's state. Its text holds no times or ports
@@ -36,10 +52,10 @@ type Problem struct {
 
 // Topology is where a cluster is. Values are as found, and may be no DNS labels.
 type Topology struct {
-	Region string
-	Zones  []string
+	Region string   `json:"region,omitempty"`
+	Zones  []string `json:"zones,omitempty"`
 	// Former are the places where the cluster once had Nodes.
-	Former []Place
+	Former []Place `json:"former,omitempty"`
 }
 
 // Place is a zone in a region or, without a zone, the region itself.

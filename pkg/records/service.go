@@ -12,18 +12,19 @@ import (
 
 // ForService computes a ServiceDNSRecord. Conditions come without times.
 func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory) (v1alpha1.ServiceDNSRecordStatus, Result) {
-	e := newEvaluation(world, previous, record.Spec.RecordTTL)
+	e := newEvaluation(world, previous, record.Spec.RecordTTL, record.Spec.ClusterSelector)
 	name := cmp.Or(record.Spec.ServiceName, record.Name)
 	object := "Service " + record.Namespace + "/" + name
+	e.subject = name
 	e.read(Input{Kind: InputDomain, Name: record.Spec.DomainRef})
 	e.read(Input{Kind: InputService, Namespace: record.Namespace, Name: name})
 	if record.Spec.AddressSource == v1alpha1.AddressSourceNodeAddresses {
 		e.read(Input{Kind: InputNodeAddresses})
 	}
 
-	findings := make([]finding, len(world.Clusters))
-	for i := range world.Clusters {
-		findings[i] = e.findService(&world.Clusters[i], record, name, object)
+	findings := make([]finding, len(e.clusters))
+	for i, cluster := range e.clusters {
+		findings[i] = e.findService(cluster, record, name, object).inLightOfState()
 	}
 
 	var status v1alpha1.ServiceDNSRecordStatus
@@ -49,7 +50,7 @@ func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory
 			"there is no Domain %q in namespace %s: create it there, or correct spec.domainRef",
 			record.Spec.DomainRef, world.SystemNamespace))
 	}
-	status.Conditions = []metav1.Condition{ready, e.fresh(findings)}
+	status.Conditions = []metav1.Condition{unlessDeleting(record, ready), e.fresh(findings)}
 	return status, e.finish()
 }
 
@@ -79,12 +80,16 @@ func (e *evaluation) findService(cluster *Cluster, record *v1alpha1.ServiceDNSRe
 	}
 	f := finding{cluster: cluster}
 	service, found := cluster.Objects.Service(record.Namespace, name)
+	if !found && cluster.Partial {
+		return notCheckpointed(cluster, object)
+	}
 	if !found {
 		f.reason = v1alpha1.ClusterNotFound
 		f.message = "cluster " + cluster.Name + " has no " + object + ": create it there, or set spec.serviceName"
 		return f
 	}
 
+	awaited := e.awaited
 	reported, fix, known := e.reportedAddresses(cluster, service, record.Spec.AddressSource)
 	offer, notes, unresolved := e.resolve(reported)
 	wouldServe := service.Ready || record.Spec.AllowServiceWithoutEndpoints
@@ -94,6 +99,7 @@ func (e *evaluation) findService(cluster *Cluster, record *v1alpha1.ServiceDNSRe
 	case len(offer.Addresses) == 0:
 		f.reason, f.message = v1alpha1.ClusterNoAddress, where+" has no address"
 		f.unknown = wouldServe && (unresolved || !known)
+		f.pending = wouldServe && e.awaited > awaited
 		if len(reported) == 0 {
 			f.message += ": " + fix
 		}
@@ -116,8 +122,11 @@ func (e *evaluation) reportedAddresses(cluster *Cluster, service Service, source
 		return fromIPs(service.ExternalIPs), "set its spec.externalIPs, or change spec.addressSource", true
 	case v1alpha1.AddressSourceNodeAddresses:
 		addresses, known := cluster.Objects.NodeAddresses()
+		if !known && cluster.State != v1alpha1.MemberFresh {
+			return nil, "the Nodes' addresses cannot be read", false
+		}
 		if !known {
-			e.result.Pending = true
+			e.awaited++
 			return nil, "the Nodes' addresses are being read", false
 		}
 		return fromIPs(addresses), "no ready Node has an ExternalIP or an InternalIP; check the Nodes", true

@@ -101,7 +101,7 @@ func (s *nameSet) poolsByPlace(findings []finding) map[Place]*pool {
 func (s *nameSet) topologyLabel(cluster *Cluster, level, value string) (string, bool) {
 	label, err := dnsname.Label(value)
 	if err != nil {
-		s.spoil("%s %q of cluster %s gets no name, as it is no DNS label (it %v): change the Nodes' topology.kubernetes.io/%s label",
+		s.spoil("%s %q of cluster %s gets no name, as it is no DNS label (it %v): change the Nodes' topology.kubernetes.io/%s label, or set it on the MemberCluster",
 			level, value, cluster.Name, err, level)
 	}
 	return label, err == nil

@@ -12,6 +12,9 @@ import (
 // ForDomain computes a Domain's status.
 func ForDomain(domain *v1alpha1.Domain, world *World) v1alpha1.DomainStatus {
 	ready := condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonAccepted, "records can name this Domain in spec.domainRef")
+	if domain.DeletionTimestamp != nil {
+		ready.Message = "this Domain is being deleted, and stays in effect until no ServiceDNSRecord names it in spec.domainRef"
+	}
 	if domain.Namespace != world.SystemNamespace {
 		ready = condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonNotAllowed,
 			"this Domain has no effect: create it in namespace "+world.SystemNamespace)
@@ -31,21 +34,32 @@ func ForStoredEndpoint(endpoint *v1alpha1.DNSEndpoint) v1alpha1.DNSEndpointStatu
 
 // ForMember computes a MemberCluster's status.
 func ForMember(member *v1alpha1.MemberCluster, world *World) v1alpha1.MemberClusterStatus {
-	cluster := Cluster{
-		State:   v1alpha1.MemberStale,
-		Problem: Problem{Reason: v1alpha1.ReasonConnecting, Message: "the member has not been contacted yet"},
-	}
-	if at, found := slices.BinarySearchFunc(world.Clusters, member.Name, func(c Cluster, name string) int {
+	at, found := slices.BinarySearchFunc(world.Clusters, member.Name, func(c Cluster, name string) int {
 		return strings.Compare(c.Name, name)
-	}); found {
-		cluster = world.Clusters[at]
+	})
+	if !found {
+		return v1alpha1.MemberClusterStatus{}
 	}
+	cluster := world.Clusters[at]
 	fresh := condition(v1alpha1.ConditionFresh, true, v1alpha1.ReasonCurrent, "the member is in contact and caught up")
 	if cluster.State != v1alpha1.MemberFresh {
 		fresh = condition(v1alpha1.ConditionFresh, false, cluster.Problem.Reason, cluster.Problem.Message)
 	}
+	switch {
+	case cluster.Objects == nil || cluster.State == v1alpha1.MemberFresh:
+	case cluster.Withdrawn:
+		fresh.Message += "; its addresses are withdrawn, except where they are a record's last"
+	case cluster.State == v1alpha1.MemberLost:
+		fresh.Message += "; its addresses are held while fewer than half of the members are Fresh, or its lostAfter is 0"
+	default:
+		fresh.Message += "; its last known addresses stay in DNS"
+	}
+	configured := condition(v1alpha1.ConditionConfigured, true, v1alpha1.ReasonAccepted, "the credentials come from "+cluster.Source)
+	if problem := cluster.SourceProblem; problem.Reason != "" {
+		configured = condition(v1alpha1.ConditionConfigured, false, problem.Reason, problem.Message)
+	}
 	return v1alpha1.MemberClusterStatus{
 		State: cluster.State, Region: cluster.Topology.Region, Zones: cluster.Topology.Zones,
-		Conditions: []metav1.Condition{fresh},
+		Conditions: []metav1.Condition{fresh, configured},
 	}
 }

@@ -25,13 +25,13 @@ import (
 func endpointKind() kind[*v1alpha1.DNSEndpoint] {
 	type object = *v1alpha1.DNSEndpoint
 	return kind[object]{
-		singular:     "dnsendpoint",
-		newObject:    func() object { return &v1alpha1.DNSEndpoint{} },
-		newList:      func() runtime.Object { return &v1alpha1.DNSEndpointList{} },
-		copyStatus:   func(to, from object) { to.Status = from.Status },
-		sameSpec:     func(a, b object) bool { return equality.Semantic.DeepEqual(a.Spec, b.Spec) },
-		canonicalize: validation.CanonicalizeDNSEndpoint,
-		validate:     validation.ValidateDNSEndpoint,
+		singular:   "dnsendpoint",
+		newObject:  func() object { return &v1alpha1.DNSEndpoint{} },
+		newList:    func() runtime.Object { return &v1alpha1.DNSEndpointList{} },
+		copyStatus: func(to, from object) { to.Status = from.Status },
+		sameSpec:   func(a, b object) bool { return equality.Semantic.DeepEqual(a.Spec, b.Spec) },
+		prepare:    validation.CanonicalizeDNSEndpoint,
+		validate:   validation.ValidateDNSEndpoint,
 		table: append(table[object]{
 			{name: "Names", description: "The DNS names, shortest first.", value: func(e object) string {
 				var names []string

@@ -34,16 +34,16 @@ func newBaseScheme() *runtime.Scheme {
 }
 
 // Groups returns the API groups, served from a view.
-func Groups(v *view.View) []*genericapiserver.APIGroupInfo {
+func Groups(v *view.View, systemNamespace string) []*genericapiserver.APIGroupInfo {
 	scheme := NewScheme()
-	domains := newStorage(scheme, v.Domains, domainKind())
+	domains := newStorage(scheme, v.Domains, domainKind(systemNamespace))
 	serviceRecords := newStorage(scheme, v.ServiceRecords, serviceRecordKind())
 	ingressRecords := newStorage(scheme, v.IngressRecords, ingressRecordKind())
 	endpoints := newStorage(scheme, v.Endpoints, endpointKind())
 	members := newStorage(scheme, v.MemberClusters, memberKind())
 
 	own := newGroup(scheme, v1alpha1.SchemeGroupVersion, map[string]rest.Storage{
-		"domains":                  domains,
+		"domains":                  domainStorage{domains, v},
 		"domains/status":           statusStorage{domains},
 		"servicednsrecords":        serviceRecords,
 		"servicednsrecords/status": statusStorage{serviceRecords},
@@ -51,7 +51,8 @@ func Groups(v *view.View) []*genericapiserver.APIGroupInfo {
 		"ingressdnsrecords/status": statusStorage{ingressRecords},
 		"dnsendpoints":             endpointStorage{endpoints},
 		"dnsendpoints/status":      statusStorage{endpoints},
-		"memberclusters":           readOnly{members.Store},
+		"memberclusters":           newMemberStorage(members, v),
+		"memberclusters/status":    statusStorage{members},
 	})
 	return []*genericapiserver.APIGroupInfo{own, externalDNSGroup(endpoints)}
 }

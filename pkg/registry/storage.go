@@ -49,6 +49,12 @@ func newStorage[T view.Object](typer runtime.ObjectTyper, resource *view.Resourc
 		PredicateFunc: func(label labels.Selector, field fields.Selector) apistorage.SelectionPredicate {
 			return apistorage.SelectionPredicate{Label: label, Field: field, GetAttrs: attributes}
 		},
+		BeginCreate: func(_ context.Context, object runtime.Object, options *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
+			return checkDryRun(object, options.DryRun)
+		},
+		BeginUpdate: func(_ context.Context, object, _ runtime.Object, options *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
+			return checkDryRun(object, options.DryRun)
+		},
 		EnableGarbageCollection: true,
 		DeleteCollectionWorkers: 4,
 		CreateStrategy:          s,
@@ -61,6 +67,15 @@ func newStorage[T view.Object](typer runtime.ObjectTyper, resource *view.Resourc
 			Codec:   scheme.Codecs.LegacyCodec(v1alpha1.SchemeGroupVersion),
 		},
 	}}
+}
+
+// checkDryRun makes the check that a dry run would miss, as it never reaches the view.
+func checkDryRun(object runtime.Object, dryRun []string) (genericregistry.FinishFunc, error) {
+	finish := func(context.Context, bool) {}
+	if len(dryRun) == 0 {
+		return finish, nil
+	}
+	return finish, view.CheckSize(object.(view.Object))
 }
 
 func (s *storage) Update(ctx context.Context, name string, info rest.UpdatedObjectInfo, validateCreate rest.ValidateObjectFunc,

@@ -22,10 +22,10 @@ type kind[T view.Object] struct {
 	copyStatus    func(to, from T)
 	sameSpec      func(a, b T) bool
 	validate      func(T) field.ErrorList
-	// canonicalize and warnings are optional.
-	canonicalize func(T)
-	warnings     func(T) []string
-	table        table[T]
+	// prepare, which amends what a user wrote, and warnings are optional.
+	prepare  func(T)
+	warnings func(T) []string
+	table    table[T]
 }
 
 // strategy gives a kind the behaviour of a custom resource with a status subresource.
@@ -57,8 +57,8 @@ func (strategy[T]) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 
 func (s strategy[T]) prepare(object, old T) {
 	s.kind.copyStatus(object, old)
-	if s.kind.canonicalize != nil {
-		s.kind.canonicalize(object)
+	if s.kind.prepare != nil {
+		s.kind.prepare(object)
 	}
 }
 
@@ -69,6 +69,8 @@ func (s strategy[T]) PrepareForCreate(_ context.Context, object runtime.Object) 
 
 func (s strategy[T]) PrepareForUpdate(_ context.Context, object, old runtime.Object) {
 	s.prepare(object.(T), old.(T))
+	// Server-side apply leaves a kind on the old object, which would hide a no-op.
+	object.GetObjectKind().SetGroupVersionKind(old.GetObjectKind().GroupVersionKind())
 	if !s.kind.sameSpec(object.(T), old.(T)) {
 		object.(T).SetGeneration(old.(T).GetGeneration() + 1)
 	}

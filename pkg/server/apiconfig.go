@@ -1,30 +1,17 @@
 package server
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
-	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
 	openapinamer "k8s.io/apiserver/pkg/endpoints/openapi"
 	genericapiserver "k8s.io/apiserver/pkg/server"
-	genericoptions "k8s.io/apiserver/pkg/server/options"
 	"k8s.io/apiserver/pkg/util/compatibility"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/informers"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
 	"github.com/mcdns/mcdns/pkg/generated/openapi"
 	"github.com/mcdns/mcdns/pkg/registry"
 )
-
-const hostCheckTimeout = 15 * time.Second
 
 // NewAPIConfig returns the library's settings for this API, to which the caller
 // adds serving, authentication and authorization. Priority and fairness is left
@@ -52,46 +39,4 @@ func unpublishExternalDNS(api *genericapiserver.GenericAPIServer) {
 	group := "apis/" + registry.ExternalDNSGroup
 	api.OpenAPIV3VersionedService.DeleteGroupVersion(group)
 	api.OpenAPIV3VersionedService.DeleteGroupVersion(group + "/v1alpha1")
-}
-
-// AddAdmission runs the host's admission on writes: namespace lifecycle,
-// webhooks, and the kinds of policy that the host has. It needs the config's
-// authorizer.
-func AddAdmission(config *genericapiserver.RecommendedConfig, host *rest.Config, disabledPlugins []string) error {
-	client, err := kubernetes.NewForConfig(host)
-	if err != nil {
-		return err
-	}
-	dynamicClient, err := dynamic.NewForConfig(host)
-	if err != nil {
-		return err
-	}
-	config.ClientConfig = host
-	config.SharedInformerFactory = informers.NewSharedInformerFactory(client, 0)
-	options := genericoptions.NewAdmissionOptions()
-	options.DisablePlugins = disabledPlugins
-	return options.ApplyTo(&config.Config, config.SharedInformerFactory, client, dynamicClient, config.FeatureGate, config.EffectiveVersion)
-}
-
-// UnsupportedAdmission returns the admission plugins whose kinds the host
-// lacks. Such a plugin would fail every write.
-func UnsupportedAdmission(host *rest.Config) ([]string, error) {
-	host = rest.CopyConfig(host)
-	host.Timeout = hostCheckTimeout
-	client, err := kubernetes.NewForConfig(host)
-	if err != nil {
-		return nil, err
-	}
-	served, err := client.Discovery().ServerResourcesForGroupVersion(admissionregistrationv1.SchemeGroupVersion.String())
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the host's API: %w", err)
-	}
-	var unsupported []string
-	// These plugins are named as their kinds.
-	for _, plugin := range []string{mutating.PluginName, validating.PluginName} {
-		if !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == plugin }) {
-			unsupported = append(unsupported, plugin)
-		}
-	}
-	return unsupported, nil
 }

@@ -2,15 +2,18 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"net/http"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apiserver/pkg/authentication/request/union"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/utils/clock"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/checkpoint"
 	"github.com/mcdns/mcdns/pkg/lookup"
 	"github.com/mcdns/mcdns/pkg/member"
 	"github.com/mcdns/mcdns/pkg/records"
@@ -20,99 +23,110 @@ import (
 	"github.com/mcdns/mcdns/pkg/view"
 )
 
-const (
-	staleAfter  = 5 * time.Second
-	warmUpLimit = 30 * time.Second
-)
+// defaultWarmUpLimit applies where members are never lost.
+const defaultWarmUpLimit = 30 * time.Second
 
 // Config holds what a server is made from.
 type Config struct {
-	API             *genericapiserver.RecommendedConfig
-	Store           store.Store
-	Members         []member.Access
-	SystemNamespace string
+	API     *genericapiserver.RecommendedConfig
+	Store   store.Store
+	Members member.Config
+	// SweepNamespaces is set for a store that lives and dies with the host.
+	SweepNamespaces bool
+	// AdvertiseAddress is HOST:PORT, or empty if the store is not shared.
+	AdvertiseAddress string
+	LeaseDuration    time.Duration
+	AddressGrace     time.Duration
 	// Resolver is HOST:PORT, or empty for the system's.
 	Resolver string
 	// InitialDomain, if set, is created if it is missing.
 	InitialDomain *v1alpha1.Domain
 }
 
+type server struct {
+	config      Config
+	members     *member.Set
+	lookups     *lookup.Tracker
+	replica     *replica.Replica
+	view        *view.View
+	checkpoints *checkpoint.Keeper
+	api         *genericapiserver.GenericAPIServer
+	// prepared is set once the first term has done the work of a start.
+	prepared bool
+}
+
 // Run serves until ctx ends or a part fails.
 func Run(ctx context.Context, config Config) error {
-	var v *view.View
-	observe := func(inputs ...records.Input) { v.Observe(inputs...) }
-
-	members, err := member.NewSet(member.Config{Members: config.Members, StaleAfter: staleAfter}, observe)
+	s, err := newServer(config)
 	if err != nil {
 		return err
 	}
-	lookups := lookup.NewTracker(config.Resolver, observe)
-	defer lookups.Stop()
-	v = view.New(view.Config{
-		Store: config.Store, Members: members, Resolver: lookups, Clock: clock.RealClock{},
-		SystemNamespace: config.SystemNamespace, WarmUpLimit: warmUpLimit,
+	defer s.lookups.Stop()
+	return s.run(ctx)
+}
+
+func newServer(config Config) (s *server, err error) {
+	s = &server{config: config}
+	observe := func(inputs ...records.Input) { s.view.Observe(inputs...) }
+	if s.members, err = member.NewSet(config.Members, observe); err != nil {
+		return nil, err
+	}
+	s.lookups = lookup.NewTracker(config.Resolver, observe)
+	if s.replica, err = replica.New(replica.Config{
+		Store: config.Store, Vantage: s.members, Address: config.AdvertiseAddress, LeaseDuration: config.LeaseDuration,
+	}); err != nil {
+		return nil, err
+	}
+	s.view = view.New(view.Config{
+		Store: s.replica.Fenced(), MayServe: s.replica.HoldsLease, Members: s.members, Resolver: s.lookups, Clock: clock.RealClock{},
+		SystemNamespace: config.Members.SystemNamespace, AddressGrace: config.AddressGrace,
+		// A silent member's checkpoint comes into use just after StaleAfter.
+		WarmUpLimit: max(cmp.Or(config.Members.LostAfter, defaultWarmUpLimit), config.Members.StaleAfter*3/2),
 	})
+	s.checkpoints = &checkpoint.Keeper{Store: s.replica.Fenced(), View: s.view, Members: s.members, Lookups: s.lookups}
 
-	api, err := config.API.Complete().New("mcdns", genericapiserver.NewEmptyDelegate())
-	if err != nil {
-		return err
+	api := config.API
+	api.SecureServing.SNICerts = append(api.SecureServing.SNICerts, s.replica.ServingCertificate())
+	api.Authentication.Authenticator = union.New(s.replica, api.Authentication.Authenticator)
+	api.BuildHandlerChainFunc = func(handler http.Handler, c *genericapiserver.Config) http.Handler {
+		return genericapiserver.DefaultBuildHandlerChain(s.replica.Forward(handler, c.Serializer), c)
 	}
-	if err := api.InstallAPIGroups(registry.Groups(v)...); err != nil {
-		return err
+	if s.api, err = api.Complete().New("mcdns", genericapiserver.NewEmptyDelegate()); err != nil {
+		return nil, err
 	}
+	return s, s.api.InstallAPIGroups(registry.Groups(s.view, config.Members.SystemNamespace)...)
+}
 
-	// The parts outlive the API, which needs them for its last requests.
-	partsCtx, stopParts := context.WithCancel(context.WithoutCancel(ctx))
-	parts, partsCtx := errgroup.WithContext(partsCtx)
-	parts.Go(func() error { return store.Follow(partsCtx, config.Store, v.Apply) })
-	parts.Go(func() error { members.Run(partsCtx); return nil })
-	parts.Go(func() error { v.Run(partsCtx); return nil })
-	parts.Go(func() error { return serveTerms(partsCtx, config, v) })
+// run stops in this order: the lease passes on, the API finishes its requests
+// by forwarding them, and then the caches go.
+func (s *server) run(ctx context.Context) error {
+	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
+	parts, background := errgroup.WithContext(background)
+	electing, stopElecting := context.WithCancel(background)
+	defer context.AfterFunc(ctx, stopElecting)()
+	serving, stopServing := context.WithCancel(background)
+
 	parts.Go(func() error {
-		defer stopParts()
-		apiCtx, stopAPI := context.WithCancel(partsCtx)
-		defer stopAPI()
-		defer context.AfterFunc(ctx, stopAPI)()
-		// A store that cannot be read must stop the start before anything is served.
-		if _, err := v.Domains.Stored(apiCtx); err != nil {
+		return store.Follow(background, s.config.Store, s.view.Apply, s.checkpoints.Apply, s.replica.Apply)
+	})
+	parts.Go(func() error { s.members.Run(background); return nil })
+	parts.Go(func() error { s.view.Run(background); return nil })
+	parts.Go(func() error {
+		defer stopServing()
+		s.replica.Run(electing, s.lead)
+		return nil
+	})
+	parts.Go(func() error {
+		defer stopBackground()
+		// A store that cannot be decoded must stop the start before anything is served.
+		if _, err := s.view.Domains.Stored(serving); err != nil {
 			// Cancelled: if a part failed, it has the error.
 			return nil
 		}
-		prepared := api.PrepareRun()
-		unpublishExternalDNS(api)
-		return prepared.RunWithContext(apiCtx)
+		defer s.replica.Leave(background)
+		prepared := s.api.PrepareRun()
+		unpublishExternalDNS(s.api)
+		return prepared.RunWithContext(serving)
 	})
 	return parts.Wait()
-}
-
-// serveTerms keeps the view active, under a new epoch whenever it needs one.
-func serveTerms(ctx context.Context, config Config, v *view.View) error {
-	defer v.Deactivate()
-	for {
-		ended, err := beginTerm(ctx, config, v)
-		if err != nil && ctx.Err() == nil {
-			return fmt.Errorf("writing to the store: %w", err)
-		}
-		select {
-		case <-ended:
-		case <-ctx.Done():
-			return nil
-		}
-	}
-}
-
-func beginTerm(ctx context.Context, config Config, v *view.View) (<-chan struct{}, error) {
-	if err := registerMembers(ctx, v.MemberClusters, config.Members); err != nil {
-		return nil, err
-	}
-	if config.InitialDomain != nil {
-		if err := v.Domains.CreateIfMissing(ctx, config.InitialDomain); err != nil {
-			return nil, err
-		}
-	}
-	epoch, revision, err := replica.ClaimEpoch(ctx, config.Store)
-	if err != nil {
-		return nil, err
-	}
-	return v.Activate(ctx, epoch, revision)
 }

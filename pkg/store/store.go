@@ -10,12 +10,16 @@ import (
 // MaxValueSize is the largest value that every kind of store can hold.
 const MaxValueSize = 1 << 20
 
-// ErrConflict means that a write was refused because the key was not at the
-// expected revision. After any other error, a write may or may not have landed.
-var ErrConflict = errors.New("the key is not at the expected revision")
+// After any error but these, a write may or may not have landed.
+var (
+	// ErrConflict means that the key was not at the expected revision.
+	ErrConflict = errors.New("the key is not at the expected revision")
+	// ErrNotAttempted means that the write was never sent.
+	ErrNotAttempted = errors.New("the write was not attempted")
+)
 
 // Entry is a key's value, and the revision of the write that set it. Revisions
-// are positive, and grow with each write to any key.
+// are positive, and grow with each change of any key.
 type Entry struct {
 	Key      string
 	Value    []byte

@@ -95,7 +95,7 @@ func (v *View) stampConditions(object, previous Object) {
 		if before := meta.FindStatusCondition(conditionsOf(previous), c.Type); before != nil && before.Status == c.Status {
 			c.LastTransitionTime = before.LastTransitionTime
 		} else {
-			c.LastTransitionTime = metav1.NewTime(v.config.Clock.Now().Truncate(time.Second))
+			c.LastTransitionTime = metav1.NewTime(v.world.Now.Truncate(time.Second))
 		}
 	}
 }

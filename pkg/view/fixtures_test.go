@@ -72,10 +72,12 @@ func newObservations(members int) *observations {
 	return o
 }
 
-func (o *observations) Clusters() []records.Cluster           { return slices.Clone(o.clusters) }
-func (*observations) WantNodeAddresses(bool)                  {}
-func (o *observations) Lookup(hostname string) records.Lookup { return o.lookups[hostname] }
-func (o *observations) Track(hostname string, wanted bool)    { o.tracked[hostname] = wanted }
+func (o *observations) Clusters() []records.Cluster             { return slices.Clone(o.clusters) }
+func (*observations) Discovering() bool                         { return false }
+func (*observations) Configure(string, *v1alpha1.MemberCluster) {}
+func (*observations) WantNodeAddresses(bool)                    {}
+func (o *observations) Lookup(hostname string) records.Lookup   { return o.lookups[hostname] }
+func (o *observations) Track(hostname string, wanted bool)      { o.tracked[hostname] = wanted }
 
 // rig is a view that is handed its store's events directly, and has no pump.
 type rig struct {
@@ -88,7 +90,10 @@ type rig struct {
 
 func newRig(t testing.TB, o *observations) *rig {
 	r := &rig{observations: o, t: t, clock: clocktesting.NewFakeClock(time.Unix(1e9, 0))}
-	r.View = New(Config{Members: o, Resolver: o, Clock: r.clock, SystemNamespace: systemNamespace, WarmUpLimit: 30 * time.Second})
+	r.View = New(Config{
+		Members: o, Resolver: o, Clock: r.clock, MayServe: func() bool { return true },
+		SystemNamespace: systemNamespace, WarmUpLimit: 30 * time.Second, AddressGrace: time.Minute,
+	})
 	r.put(r.Domains, &v1alpha1.Domain{ObjectMeta: metav1.ObjectMeta{Namespace: systemNamespace, Name: "d"}, Domain: "example.com"})
 	r.activate(1)
 	t.Cleanup(r.Deactivate)

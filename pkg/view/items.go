@@ -2,9 +2,9 @@ package view
 
 import (
 	"context"
-	"slices"
 	"strings"
 
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/records"
 	"github.com/mcdns/mcdns/pkg/store"
 )
@@ -45,6 +45,9 @@ func (v *View) Apply(events []store.Event, revision int64) error {
 			v.applyWrite(r, event, objects[i])
 		}
 	}
+	if v.storeRevision == 0 {
+		v.warmBy = v.config.Clock.Now().Add(v.config.WarmUpLimit)
+	}
 	v.storeRevision = revision
 	v.flush()
 	v.applied.fire()
@@ -75,7 +78,7 @@ func (v *View) applyWrite(r *Resource, event store.Event, object Object) {
 	}
 	it.stored, it.revision, it.since = object, event.Revision, 0
 	v.markDirty(it)
-	v.markReaders(it)
+	v.markReaders(it, object)
 }
 
 func (v *View) remove(it *item) {
@@ -83,90 +86,19 @@ func (v *View) remove(it *item) {
 	it.dirty = false
 	v.setResult(it, records.Result{})
 	v.withdraw(it)
-	v.markReaders(it)
+	v.markReaders(it, nil)
 }
 
-// markReaders marks the items that have a stored object as an input.
-func (v *View) markReaders(it *item) {
+// markReaders marks the items that have a stored object as an input. The object
+// is nil if it has gone.
+func (v *View) markReaders(it *item, object Object) {
+	if it.resource == v.MemberClusters {
+		member, _ := object.(*v1alpha1.MemberCluster)
+		v.config.Members.Configure(it.stored.GetName(), member)
+		v.markDependents(records.Input{Kind: records.InputClusters})
+	}
 	if it.resource == v.Domains && it.stored.GetNamespace() == v.config.SystemNamespace {
 		v.markDependents(records.Input{Kind: records.InputDomain, Name: it.stored.GetName()})
-	}
-}
-
-func (v *View) markDependents(input records.Input) {
-	if input.Kind == records.InputClusters {
-		v.clustersDirty = true
-	}
-	for it := range v.dependents[input] {
-		v.markDirty(it)
-	}
-}
-
-func (v *View) markDirty(it *item) {
-	if !it.dirty {
-		it.dirty = true
-		v.dirty = append(v.dirty, it)
-	}
-}
-
-// flush computes whatever is dirty.
-func (v *View) flush() {
-	if v.clustersDirty {
-		v.world.Clusters, v.clustersDirty = v.config.Members.Clusters(), false
-	}
-	for i := 0; i < len(v.dirty); i++ {
-		if it := v.dirty[i]; it.dirty {
-			it.dirty = false
-			v.compute(it)
-			v.computations++
-		}
-	}
-	clear(v.dirty)
-	v.dirty = v.dirty[:0]
-}
-
-// setResult keeps what an item's next computation needs, and what triggers it.
-func (v *View) setResult(it *item, result records.Result) {
-	it.memory = result.Memory
-	switch {
-	case result.Pending && !it.pending:
-		v.pendingItems++
-	case !result.Pending && it.pending:
-		v.pendingItems--
-	}
-	it.pending = result.Pending
-
-	if slices.Equal(it.inputs, result.Inputs) {
-		return
-	}
-	// An input that stays is never seen as unwanted, or its lookup would start over.
-	for _, input := range it.inputs {
-		delete(v.dependents[input], it)
-	}
-	for _, input := range result.Inputs {
-		if v.dependents[input] == nil {
-			v.dependents[input] = map[*item]struct{}{}
-			v.want(input, true)
-		}
-		v.dependents[input][it] = struct{}{}
-	}
-	for _, input := range it.inputs {
-		if len(v.dependents[input]) == 0 {
-			delete(v.dependents, input)
-			v.want(input, false)
-		}
-	}
-	it.inputs = result.Inputs
-}
-
-// want starts or stops the observations that are made only on demand.
-func (v *View) want(input records.Input, wanted bool) {
-	switch input.Kind {
-	case records.InputHostname:
-		v.config.Resolver.Track(input.Name, wanted)
-	case records.InputNodeAddresses:
-		v.config.Members.WantNodeAddresses(wanted)
-	default:
 	}
 }
 

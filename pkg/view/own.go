@@ -22,7 +22,7 @@ func (r *Resource) Stored(ctx context.Context) ([]Object, error) {
 	return objects, err
 }
 
-// CreateIfMissing stores an object of the server's own making. Like Discard, it
+// CreateIfMissing stores an object of the server's own making. Like Replace, it
 // works before Activate, so that the first answer already shows the result.
 func (r *Resource) CreateIfMissing(ctx context.Context, object Object) error {
 	object = shallowCopy(object)
@@ -42,9 +42,10 @@ func (r *Resource) CreateIfMissing(ctx context.Context, object Object) error {
 	return r.view.awaitStore(ctx, func() bool { return r.view.storeRevision >= revision })
 }
 
-// Discard removes an object that Stored returned, whatever its finalizers,
-// unless it has changed since.
-func (r *Resource) Discard(ctx context.Context, object Object) error {
+// Replace stores a changed copy of an object that Stored returned, or removes
+// the object whatever its finalizers if that is nil. It does nothing if the
+// object has changed since.
+func (r *Resource) Replace(ctx context.Context, object, changed Object) (err error) {
 	key := r.key(object.GetNamespace(), object.GetName())
 	r.view.mu.Lock()
 	c := r.state(key)
@@ -52,7 +53,13 @@ func (r *Resource) Discard(ctx context.Context, object Object) error {
 	if c.stored != object {
 		return nil
 	}
-	if err := r.view.config.Store.Delete(ctx, key, c.revision); err != nil && !errors.Is(err, store.ErrConflict) {
+	var value []byte
+	if changed != nil {
+		if value, err = encode(changed); err != nil {
+			return err
+		}
+	}
+	if _, err := r.write(ctx, key, value, c.revision); err != nil && !errors.Is(err, store.ErrConflict) {
 		return err
 	}
 	return r.view.awaitStore(ctx, func() bool { return r.state(key).revision != c.revision })

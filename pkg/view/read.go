@@ -35,7 +35,7 @@ type scope struct {
 }
 
 func (r *Resource) scope(key string, recursive bool) (scope, error) {
-	key, err := storage.PrepareKey(r.prefix, key, recursive)
+	key, err := storage.PrepareKey(r.prefix+"/", key, recursive)
 	return scope{key: key, recursive: recursive}, err
 }
 
@@ -57,7 +57,7 @@ func (r *Resource) parseVersion(version string) (uint64, error) {
 }
 
 // Get implements storage.Interface.
-func (r *Resource) Get(_ context.Context, key string, opts storage.GetOptions, out runtime.Object) error {
+func (r *Resource) Get(ctx context.Context, key string, opts storage.GetOptions, out runtime.Object) error {
 	if _, err := r.scope(key, false); err != nil {
 		return err
 	}
@@ -75,12 +75,13 @@ func (r *Resource) Get(_ context.Context, key string, opts storage.GetOptions, o
 	if object == nil && !opts.IgnoreNotFound {
 		return storage.NewKeyNotFoundError(key, 0)
 	}
+	warnIfBehind(ctx, object)
 	copyInto(out, object)
 	return nil
 }
 
 // GetList implements storage.Interface.
-func (r *Resource) GetList(_ context.Context, key string, opts storage.ListOptions, list runtime.Object) error {
+func (r *Resource) GetList(ctx context.Context, key string, opts storage.ListOptions, list runtime.Object) error {
 	s, err := r.scope(key, opts.Recursive)
 	if err != nil {
 		return err
@@ -108,6 +109,7 @@ func (r *Resource) GetList(_ context.Context, key string, opts storage.ListOptio
 	if err != nil {
 		return err
 	}
+	r.warnOfMembers(ctx)
 	if p.remaining > 0 {
 		r.pin(served, version)
 	}

@@ -93,7 +93,7 @@ func (r *Resource) record(c change) {
 		r.history.reset(c.version)
 		return
 	}
-	c.at = r.view.config.Clock.Now()
+	c.at = r.view.world.Now
 	r.history.add(c, r.served.Len())
 	r.changed.fire()
 }

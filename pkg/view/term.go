@@ -36,7 +36,7 @@ func (v *View) Activate(ctx context.Context, epoch uint32, revision int64) (<-ch
 	defer v.mu.Unlock()
 	v.endTerm()
 	v.flush()
-	v.version = uint64(epoch) << epochShift
+	v.version = uint64(epoch)<<epochShift + 1
 	for _, r := range v.resources {
 		r.renumber()
 	}
@@ -90,10 +90,14 @@ func (r *Resource) renumber() {
 // beginWrite brings the view up to date, or says why it does not serve.
 func (v *View) beginWrite() error {
 	v.flush()
-	if v.term == nil {
-		return apierrors.NewTooManyRequests("mcdns is starting or stopping; try again", retryAfterSeconds)
+	if v.term == nil || !v.config.MayServe() {
+		return errNotActive()
 	}
 	return nil
+}
+
+func errNotActive() error {
+	return apierrors.NewTooManyRequests("this replica of mcdns is not the active one at the moment; try again", retryAfterSeconds)
 }
 
 // beginRead is beginWrite for an answer that must be whole, and no older than a version.
@@ -102,11 +106,8 @@ func (v *View) beginRead(notOlderThan uint64) error {
 		return err
 	}
 	if !v.warm {
-		if awaited := v.awaited(); awaited != "" && v.config.Clock.Now().Before(v.warmBy) {
-			return apierrors.NewTooManyRequests(
-				fmt.Sprintf("mcdns is waiting for %s, and gives no partial answer; try again", awaited), retryAfterSeconds)
-		}
-		v.warm = true
+		return apierrors.NewTooManyRequests(
+			fmt.Sprintf("mcdns is waiting for %s, and gives no partial answer; try again", v.awaited()), retryAfterSeconds)
 	}
 	if notOlderThan > v.version {
 		return storage.NewTooLargeResourceVersionError(notOlderThan, v.version, retryAfterSeconds)
@@ -125,6 +126,8 @@ func (v *View) awaited() string {
 	switch {
 	case len(silent) > 0:
 		return "member " + strings.Join(silent, ", ")
+	case v.discovering:
+		return "the list of members"
 	case v.pendingItems > 0:
 		return "the addresses of load balancers or Nodes"
 	default:

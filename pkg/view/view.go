@@ -29,6 +29,11 @@ type Object interface {
 // do not call the view.
 type Members interface {
 	Clusters() []records.Cluster
+	// Configure passes on a stored MemberCluster, or nil for one that has gone.
+	// Clusters shows the effect at once.
+	Configure(name string, object *v1alpha1.MemberCluster)
+	// Discovering is true while members may exist that Clusters does not show.
+	Discovering() bool
 	// WantNodeAddresses says whether any record needs the Nodes' addresses.
 	WantNodeAddresses(wanted bool)
 }
@@ -42,12 +47,17 @@ type Resolver interface {
 
 // Config holds what a View is made from.
 type Config struct {
-	Store           store.Writer
+	Store store.Writer
+	// MayServe is asked before each answer, since a term can be over before
+	// Deactivate is called: the process may have been paused.
+	MayServe        func() bool
 	Members         Members
 	Resolver        Resolver
 	Clock           clock.PassiveClock
 	SystemNamespace string
-	// WarmUpLimit is how long reads are refused for want of a member.
+	AddressGrace    time.Duration
+	// WarmUpLimit is how long, once the store has been read, reads are refused
+	// for want of a member.
 	WarmUpLimit time.Duration
 }
 
@@ -70,8 +80,12 @@ type View struct {
 	// dirty is in the order of marking, which keeps stored writes in order.
 	dirty         []*item
 	clustersDirty bool
+	discovering   bool
 	pendingItems  int
-	computations  uint64
+	// expiring holds the items that time alone will change, none before nextExpiry.
+	expiring     map[*item]time.Time
+	nextExpiry   time.Time
+	computations uint64
 
 	// version is epoch<<32 | the count of changes in that epoch.
 	version uint64
@@ -95,9 +109,12 @@ func New(config Config) *View {
 		resources:     map[string]*Resource{},
 		dependents:    map[records.Input]map[*item]struct{}{},
 		clustersDirty: true,
-		warmBy:        config.Clock.Now().Add(config.WarmUpLimit),
+		expiring:      map[*item]time.Time{},
 	}
-	v.world = records.World{SystemNamespace: config.SystemNamespace, Domain: v.domain, Lookup: config.Resolver.Lookup}
+	v.world = records.World{
+		SystemNamespace: config.SystemNamespace, AddressGrace: config.AddressGrace,
+		Domain: v.domain, Lookup: config.Resolver.Lookup,
+	}
 	v.Domains = v.addResource("domains", func() Object { return &v1alpha1.Domain{} })
 	v.ServiceRecords = v.addResource("servicednsrecords", func() Object { return &v1alpha1.ServiceDNSRecord{} })
 	v.IngressRecords = v.addResource("ingressdnsrecords", func() Object { return &v1alpha1.IngressDNSRecord{} })
@@ -112,16 +129,28 @@ func (v *View) Run(ctx context.Context) {
 	housekeeping := time.NewTicker(housekeepingPeriod)
 	defer housekeeping.Stop()
 	for {
+		var expiry <-chan time.Time
+		v.mu.Lock()
+		v.flush()
+		if !v.nextExpiry.IsZero() {
+			expiry = time.After(v.nextExpiry.Sub(v.config.Clock.Now()))
+		}
+		v.mu.Unlock()
 		select {
 		case <-ctx.Done():
 			return
 		case <-v.wake:
-			v.mu.Lock()
-			v.flush()
-			v.mu.Unlock()
+		case <-expiry:
 		case <-housekeeping.C:
 			v.forgetThePast()
 		}
+	}
+}
+
+func (v *View) wakePump() {
+	select {
+	case v.wake <- struct{}{}:
+	default:
 	}
 }
 
@@ -134,10 +163,7 @@ func (v *View) Observe(inputs ...records.Input) {
 		v.markDependents(input)
 	}
 	if len(v.dirty) > 0 {
-		select {
-		case v.wake <- struct{}{}:
-		default:
-		}
+		v.wakePump()
 	}
 }
 

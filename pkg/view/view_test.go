@@ -86,9 +86,13 @@ func TestAColdViewRefusesReads(t *testing.T) {
 }
 
 func TestLookupsAreWaitedForAndDropped(t *testing.T) {
-	r := newRig(t, newObservations(1))
+	o := newObservations(1)
+	o.clusters[0].Objects = nil
+	r := newRig(t, o)
 	r.setService(0, "web", records.Service{Ready: true, LoadBalancer: []v1alpha1.LoadBalancerIngress{{Hostname: "lb.example"}}})
 	r.putRecord("web")
+	o.clusters[0].Objects = o.objects[0]
+	r.Observe(records.Input{Kind: records.InputClusters})
 	_, err := r.listEndpoints(everything())
 	require.True(t, apierrors.IsTooManyRequests(err), err)
 	assert.True(t, r.tracked["lb.example"])
@@ -188,4 +192,38 @@ func TestATermEndsBeforeItsVersionsRunOut(t *testing.T) {
 	<-ended
 	_, err = r.listEndpoints(everything())
 	assert.True(t, apierrors.IsTooManyRequests(err), err)
+}
+
+func TestAWatcherThatStopsReadingIsDropped(t *testing.T) {
+	r := newRig(t, newObservations(1))
+	r.putRecord("web")
+	version := r.endpoint("web").ResourceVersion
+	r.watchPatience = time.Millisecond
+	stuck := r.watch(r.Endpoints, version, nil)
+	const changes = 4 * watchBuffer
+	for i := range changes {
+		r.setService(0, "web", at(fmt.Sprint("192.0.2.", i)))
+		r.endpoint("web")
+	}
+	<-stuck.(*watcher).ended
+	assert.Len(t, stuck.ResultChan(), watchBuffer)
+
+	r.watchPatience = defaultPatience
+	other := r.watch(r.Endpoints, version, nil)
+	for range changes {
+		require.Equal(t, watch.Modified, next(t, other).Type)
+	}
+}
+
+func TestTheGracePeriodEndsByItself(t *testing.T) {
+	r := newRig(t, newObservations(1))
+	r.setService(0, "web", at("192.0.2.1"))
+	r.putRecord("web")
+	r.setService(0, "web", records.Service{})
+	r.endpoint("web")
+	r.clock.Step(time.Minute - time.Second)
+	assert.NotEmpty(t, r.endpoint("web").Spec.Endpoints)
+	assert.Equal(t, []string{"ServiceDNSRecord ns/web"}, r.RelyingOn("c0"))
+	r.clock.Step(time.Second)
+	assert.Empty(t, r.endpoint("web").Spec.Endpoints)
 }

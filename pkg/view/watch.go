@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/util/flowcontrol"
 )
 
 const (
@@ -30,6 +31,7 @@ type watcher struct {
 	cursor    uint64
 	events    chan watch.Event
 	stop      context.CancelFunc
+	ended     <-chan struct{}
 }
 
 func (w *watcher) ResultChan() <-chan watch.Event { return w.events }
@@ -53,6 +55,7 @@ func (r *Resource) Watch(ctx context.Context, key string, opts storage.ListOptio
 		notOlderThan = from
 	}
 
+	r.warnOfMembers(ctx)
 	v := r.view
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -62,7 +65,7 @@ func (r *Resource) Watch(ctx context.Context, key string, opts storage.ListOptio
 	ctx, stop := context.WithCancel(ctx)
 	w := &watcher{
 		resource: r, term: v.term, scope: s, predicate: opts.Predicate,
-		cursor: from, events: make(chan watch.Event, watchBuffer), stop: stop,
+		cursor: from, events: make(chan watch.Event, watchBuffer), stop: stop, ended: ctx.Done(),
 	}
 	var initial *tree
 	if withInitial {
@@ -71,42 +74,44 @@ func (r *Resource) Watch(ctx context.Context, key string, opts storage.ListOptio
 	if withInitial || from == 0 {
 		w.cursor = v.version
 	}
+	flowcontrol.WatchInitialized(ctx)
 	foreign := w.cursor > v.version
 	go func() {
 		defer close(w.events)
 		defer stop()
 		switch {
 		case foreign:
-			w.sendExpired(ctx)
-		case initial == nil || w.sendInitial(ctx, initial, opts.SendInitialEvents != nil):
-			w.follow(ctx)
+			w.sendExpired()
+		case initial == nil || w.sendInitial(initial, opts.SendInitialEvents != nil):
+			deadline, _ := ctx.Deadline()
+			w.follow(deadline)
 		}
 	}()
 	return w, nil
 }
 
-func (w *watcher) sendInitial(ctx context.Context, initial *tree, markEnd bool) bool {
+func (w *watcher) sendInitial(initial *tree, markEnd bool) bool {
 	open := true
 	w.scope.each(initial, "", func(e entry) bool {
-		open = w.sendChange(ctx, change{key: e.key, version: e.version, after: e.object})
+		open = w.sendChange(change{key: e.key, version: e.version, after: e.object})
 		return open
 	})
 	if open && markEnd {
-		return w.sendBookmark(ctx, map[string]string{metav1.InitialEventsAnnotationKey: "true"})
+		return w.sendBookmark(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
 	}
 	return open
 }
 
-func (w *watcher) follow(ctx context.Context) {
+func (w *watcher) follow(deadline time.Time) {
 	bookmarks := time.NewTicker(bookmarkPeriod)
 	defer bookmarks.Stop()
 	var lastBookmark <-chan time.Time
-	if deadline, ok := ctx.Deadline(); ok {
+	if !deadline.IsZero() {
 		lastBookmark = time.After(time.Until(deadline) - lastBookmarkLead)
 	}
 	for bookmarkDue := false; ; {
-		changed, open := w.catchUp(ctx)
-		if !open || (bookmarkDue && !w.sendBookmark(ctx, nil)) {
+		changed, open := w.catchUp()
+		if !open || (bookmarkDue && !w.sendBookmark(nil)) {
 			return
 		}
 		select {
@@ -118,14 +123,14 @@ func (w *watcher) follow(ctx context.Context) {
 			bookmarkDue = true
 		case <-w.term.ended:
 			return
-		case <-ctx.Done():
+		case <-w.ended:
 			return
 		}
 	}
 }
 
 // catchUp sends all that follows the cursor, and returns what signals more.
-func (w *watcher) catchUp(ctx context.Context) (changed <-chan struct{}, open bool) {
+func (w *watcher) catchUp() (changed <-chan struct{}, open bool) {
 	r, v := w.resource, w.resource.view
 	for {
 		v.mu.Lock()
@@ -137,11 +142,11 @@ func (w *watcher) catchUp(ctx context.Context) (changed <-chan struct{}, open bo
 			return nil, false
 		}
 		if !kept {
-			w.sendExpired(ctx)
+			w.sendExpired()
 			return nil, false
 		}
 		for _, c := range changes {
-			if w.scope.holds(c.key) && !w.sendChange(ctx, c) {
+			if w.scope.holds(c.key) && !w.sendChange(c) {
 				return nil, false
 			}
 			w.cursor = c.version
@@ -154,17 +159,17 @@ func (w *watcher) catchUp(ctx context.Context) (changed <-chan struct{}, open bo
 }
 
 // sendChange shows an object that enters or leaves the selection as added or deleted.
-func (w *watcher) sendChange(ctx context.Context, c change) bool {
+func (w *watcher) sendChange(c change) bool {
 	was, is := w.selects(c.before), w.selects(c.after)
 	switch {
 	case is && was:
-		return w.send(ctx, watch.Modified, shallowCopy(c.after))
+		return w.send(watch.Modified, shallowCopy(c.after))
 	case is:
-		return w.send(ctx, watch.Added, shallowCopy(c.after))
+		return w.send(watch.Added, shallowCopy(c.after))
 	case was:
 		last := shallowCopy(c.before)
 		last.SetResourceVersion(formatVersion(c.version))
-		return w.send(ctx, watch.Deleted, last)
+		return w.send(watch.Deleted, last)
 	default:
 		return true
 	}
@@ -178,24 +183,24 @@ func (w *watcher) selects(object Object) bool {
 	return selected && err == nil
 }
 
-func (w *watcher) sendBookmark(ctx context.Context, annotations map[string]string) bool {
+func (w *watcher) sendBookmark(annotations map[string]string) bool {
 	if !w.predicate.AllowWatchBookmarks {
 		return true
 	}
 	bookmark := w.resource.newObject()
 	bookmark.SetResourceVersion(formatVersion(w.cursor))
 	bookmark.SetAnnotations(annotations)
-	return w.send(ctx, watch.Bookmark, bookmark)
+	return w.send(watch.Bookmark, bookmark)
 }
 
 // sendExpired puts 410 in the stream: RetryWatcher retries an HTTP 410 for ever.
-func (w *watcher) sendExpired(ctx context.Context) {
+func (w *watcher) sendExpired() {
 	expired := apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d; list again", w.cursor))
-	w.send(ctx, watch.Error, &expired.ErrStatus)
+	w.send(watch.Error, &expired.ErrStatus)
 }
 
 // send reports whether the watch goes on. A client that has stopped reading is dropped.
-func (w *watcher) send(ctx context.Context, eventType watch.EventType, object runtime.Object) bool {
+func (w *watcher) send(eventType watch.EventType, object runtime.Object) bool {
 	event := watch.Event{Type: eventType, Object: object}
 	select {
 	case w.events <- event:
@@ -207,7 +212,7 @@ func (w *watcher) send(ctx context.Context, eventType watch.EventType, object ru
 		return true
 	case <-time.After(w.resource.view.watchPatience):
 	case <-w.term.ended:
-	case <-ctx.Done():
+	case <-w.ended:
 	}
 	return false
 }

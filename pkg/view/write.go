@@ -16,6 +16,11 @@ import (
 
 var errComputed = errors.New("a computed object cannot be written")
 
+// versionOnCreate is the library's error as a 400, which it would answer with 500.
+type versionOnCreate struct{ *apierrors.StatusError }
+
+func (versionOnCreate) Unwrap() error { return storage.ErrResourceVersionSetOnCreate }
+
 // current is a key's state at one moment. It is zero if there is no object.
 type current struct {
 	served, stored Object
@@ -52,7 +57,7 @@ func (r *Resource) beginWrite(key string) (current, error) {
 // Create implements storage.Interface.
 func (r *Resource) Create(ctx context.Context, key string, object, out runtime.Object, _ uint64) error {
 	if object.(Object).GetResourceVersion() != "" {
-		return apierrors.NewBadRequest("metadata.resourceVersion must not be set on an object to be created: remove it")
+		return versionOnCreate{apierrors.NewBadRequest("metadata.resourceVersion must not be set on an object to be created: remove it")}
 	}
 	value, err := encode(object.(Object))
 	if err != nil {
@@ -157,6 +162,12 @@ func (r *Resource) SpecUnchangedSince(key, version string) bool {
 	return err == nil && it != nil && it.since <= parsed && parsed <= r.state(key).version
 }
 
+// CheckSize refuses an object that is too large to store, as a write would.
+func CheckSize(object Object) error {
+	_, err := encode(object)
+	return err
+}
+
 func encode(object Object) ([]byte, error) {
 	value, err := store.Encode(storedPart(object))
 	if err == nil && len(value) > store.MaxValueSize {
@@ -184,11 +195,9 @@ func (r *Resource) commit(ctx context.Context, key string, value []byte, expecte
 		return nil, store.ErrConflict
 	}
 
-	var revision int64
-	if value == nil {
-		err = v.config.Store.Delete(ctx, key, expected)
-	} else {
-		revision, err = v.config.Store.Put(ctx, key, value, expected)
+	revision, err := r.write(ctx, key, value, expected)
+	if errors.Is(err, store.ErrNotAttempted) {
+		return nil, errNotActive()
 	}
 	if err != nil && !errors.Is(err, store.ErrConflict) {
 		return nil, storeFailed(ctx, key, err)
@@ -209,6 +218,14 @@ func (r *Resource) commit(ctx context.Context, key string, value []byte, expecte
 		return nil, storeFailed(ctx, key, err)
 	}
 	return written, err
+}
+
+// write puts a value, or deletes if that is nil and then returns no revision.
+func (r *Resource) write(ctx context.Context, key string, value []byte, expected int64) (int64, error) {
+	if value == nil {
+		return 0, r.view.config.Store.Delete(ctx, key, expected)
+	}
+	return r.view.config.Store.Put(ctx, key, value, expected)
 }
 
 func storeFailed(ctx context.Context, key string, err error) error {

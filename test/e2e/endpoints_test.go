@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	applyv1alpha1 "github.com/mcdns/mcdns/pkg/generated/applyconfiguration/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/test/fleet"
 )
 
@@ -66,6 +68,23 @@ func TestAStoredEndpointIsMadeCanonical(t *testing.T) {
 	again, err := s.endpoints().Update(s.ctx, stored, metav1.UpdateOptions{})
 	s.must(err)
 	assert.EqualValues(t, 1, again.Generation)
+}
+
+func TestReapplyingWhatIsMadeCanonicalWritesNothing(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	apply := func() *v1alpha1.DNSEndpoint {
+		applied, err := s.endpoints().Apply(s.ctx, applyv1alpha1.DNSEndpoint("mine", s.namespace).WithSpec(applyv1alpha1.DNSEndpointSpec().WithEndpoints(
+			applyv1alpha1.Endpoint().WithDNSName("A.Example.com.").WithRecordType("AAAA").WithTargets("2001:DB8:0::1", "2001:db8::1"),
+		)), metav1.ApplyOptions{FieldManager: "gitops"})
+		s.must(err)
+		return applied
+	}
+	first := apply()
+	assert.Equal(t, []string{"2001:db8::1"}, first.Spec.Endpoints[0].Targets)
+	// The times in managedFields are in whole seconds.
+	s.eventually(func(t *assert.CollectT) { assert.Greater(t, time.Since(first.CreationTimestamp.Time), 2*time.Second) })
+	assert.Equal(t, first.ResourceVersion, apply().ResourceVersion)
 }
 
 func rawClient(config *rest.Config) rest.Interface {

@@ -59,7 +59,7 @@ func TestMain(m *testing.M) {
 }
 
 func defaultArgs() []string {
-	return []string{"--federation-name=fed", "--zone-name=example.com"}
+	return []string{"--federation-name=fed", "--zone-name=example.com", "--address-grace=0"}
 }
 
 // scene is one test's namespace, in every cluster, and its way to a server.
@@ -67,8 +67,10 @@ type scene struct {
 	*testing.T
 	ctx       context.Context
 	namespace string
-	config    *rest.Config
-	api       typed.MulticlusterdnsV1alpha1Interface
+	// host, if set, is the host of the servers that the scene starts.
+	host   *fleet.Endpoint
+	config *rest.Config
+	api    typed.MulticlusterdnsV1alpha1Interface
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -98,7 +100,7 @@ func (s *scene) use(config *rest.Config) {
 // startServer starts a server for this test alone, and turns the scene to it.
 func (s *scene) startServer(members []fleet.Endpoint, args ...string) *fleet.Server {
 	s.Helper()
-	server, err := rig.StartServer(s.ctx, fleet.ServerOptions{Name: uniqueName(s.T), Members: members, Args: append(defaultArgs(), args...)})
+	server, err := rig.StartServer(s.ctx, fleet.ServerOptions{Name: uniqueName(s.T), Host: s.host, Members: members, Args: append(defaultArgs(), args...)})
 	s.must(err)
 	s.Cleanup(func() {
 		server.Kill()

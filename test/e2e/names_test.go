@@ -99,7 +99,7 @@ func TestAClusterLeavesAndReturnsWithItsEndpoints(t *testing.T) {
 func TestARecordSaysWhatIsMissing(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
-	first := s.startServer(nil)
+	s.startServer(nil)
 	record := s.createRecord("web", spec{DomainRef: "later"})
 	assert.Contains(t, condition(record.Status.Conditions, "Ready").Message, `no Domain "later" in namespace `+fleet.SystemNamespace)
 
@@ -111,8 +111,7 @@ func TestARecordSaysWhatIsMissing(t *testing.T) {
 	record = s.awaitReasons("web", "NoServingCluster")
 	assert.Contains(t, condition(record.Status.Conditions, "Ready").Message, "no member cluster")
 
-	s.must(first.Terminate(s.ctx))
-	s.startServer(fleet.Endpoints(c1), "--data-dir="+first.DataDir)
+	s.joinBySecret("c1", fleet.Kubeconfig(fleet.MCDNS, c1.Endpoint))
 	s.awaitReasons("web", "NoServingCluster", "NotFound")
 	s.serve(c1, "web")
 	s.awaitReasons("web", "NoServingCluster", "NoAddress")

@@ -35,6 +35,9 @@ func TestABadStartIsOneClearLine(t *testing.T) {
 	for arg, complaint := range map[string]string{
 		"--no-such-flag":                                 "unknown flag: --no-such-flag",
 		"--store=paper":                                  `--store "paper"`,
+		"--store=etcd":                                   "needs --etcd-servers",
+		"--member-lost-after=1s":                         "at least --member-stale-after",
+		"--advertise-address=127.0.0.1:1":                "without a port",
 		"--resolver=localhost":                           "HOST:PORT",
 		"--system-namespace=No":                          "--system-namespace",
 		"--zone-name=example.com":                        "--federation-name and --zone-name",
@@ -99,7 +102,7 @@ func TestReadsWaitForEveryMember(t *testing.T) {
 	s.serve(c1, "web", "192.0.2.1")
 	silent := c2.Endpoint
 	silent.Name, silent.Port = "arn:aws:eks:eu-west-2:1:cluster/Silent", rig.Port()
-	s.startServer([]fleet.Endpoint{c1.Endpoint, silent})
+	s.startServer([]fleet.Endpoint{c1.Endpoint, silent}, "--member-lost-after=15s")
 	s.createRecord("web", spec{})
 
 	err := s.api.RESTClient().Get().Resource("dnsendpoints").MaxRetries(0).Do(s.ctx).Error()

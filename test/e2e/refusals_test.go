@@ -40,8 +40,14 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 		assert.Equal(t, c.field, status.ErrStatus.Details.Causes[0].Field)
 	}
 
-	huge := v1alpha1.Endpoint{DNSName: "a.example", RecordType: "TXT", Targets: slices.Repeat([]string{strings.Repeat("x", 2000)}, 1000)}
+	huge := v1alpha1.Endpoint{DNSName: "a.example", RecordType: "TXT"}
+	for i := range 1000 {
+		huge.Targets = append(huge.Targets, fmt.Sprintf("%2000d", i))
+	}
 	_, err := s.storeEndpoint("huge", huge)
+	assert.True(t, apierrors.IsRequestEntityTooLargeError(err), err)
+	_, err = s.endpoints().Create(s.ctx, &v1alpha1.DNSEndpoint{ObjectMeta: s.meta("huge"), Spec: v1alpha1.DNSEndpointSpec{Endpoints: []v1alpha1.Endpoint{huge}}},
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	assert.True(t, apierrors.IsRequestEntityTooLargeError(err), err)
 	assert.Empty(t, s.kubectl("get", "domains,servicednsrecords,ingressdnsrecords,dnsendpoints", "-o", "name"))
 }

@@ -151,6 +151,7 @@ func TestWatchFollowsMembersSelectorsAndFinalizers(t *testing.T) {
 	held, err := s.records().Get(s.ctx, "web", metav1.GetOptions{})
 	s.must(err)
 	require.NotNil(t, held.DeletionTimestamp)
+	assert.Equal(t, "Deleting", condition(held.Status.Conditions, "Ready").Reason)
 	held.Finalizers = nil
 	_, err = s.records().Update(s.ctx, held, metav1.UpdateOptions{})
 	s.must(err)

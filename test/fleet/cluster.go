@@ -106,7 +106,26 @@ func (f *Fleet) StartCluster(ctx context.Context, name, etcdURL string) (*Cluste
 			return nil, err
 		}
 	}
-	return c, c.CreateNamespace(ctx, SystemNamespace)
+	if err := c.CreateNamespace(ctx, SystemNamespace); err != nil {
+		return nil, err
+	}
+	return c, c.AllowCredentials(ctx, SystemNamespace)
+}
+
+// AllowCredentials lets MCDNS use a namespace as its system namespace.
+func (c *Cluster) AllowCredentials(ctx context.Context, namespace string) error {
+	_, err := c.Kubectl(ctx, "create", "rolebinding", "mcdns", "--namespace="+namespace, "--clusterrole=mcdns:credentials", "--user="+MCDNS)
+	return err
+}
+
+// StartControllerManager runs the controllers that act on objects of any kind.
+func (c *Cluster) StartControllerManager() (*Process, error) {
+	path, err := Program("kube-controller-manager")
+	if err != nil {
+		return nil, err
+	}
+	return c.fleet.Start(c.Name+"-controllers", path, "--kubeconfig="+c.kubeconfig, "--secure-port=0", "--leader-elect=false",
+		"--controllers=garbagecollector,namespace,resourcequota")
 }
 
 // AwaitReady waits for the API server's readiness.

@@ -88,6 +88,11 @@ func (p *Process) Kill() {
 // Terminate asks the process to stop, and fails unless it exits with 0.
 func (p *Process) Terminate(ctx context.Context) error {
 	p.Signal(syscall.SIGTERM)
+	return p.AwaitExit(ctx)
+}
+
+// AwaitExit fails unless the process exits with 0.
+func (p *Process) AwaitExit(ctx context.Context) error {
 	select {
 	case <-p.exited:
 		if !p.command.ProcessState.Success() {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -20,6 +21,8 @@ type ServerOptions struct {
 	Name string
 	// Members are written to --member-kubeconfig.
 	Members []Endpoint
+	// Host is the way to the host, if not the fleet's own.
+	Host *Endpoint
 	// Args come last, so they can override the rig's.
 	Args []string
 }
@@ -44,7 +47,7 @@ func Endpoints(clusters ...*Cluster) []Endpoint {
 // StartServer starts mcdns as the user MCDNS, and waits for its readiness.
 func (f *Fleet) StartServer(ctx context.Context, options ServerOptions) (*Server, error) {
 	s := &Server{Endpoint: Endpoint{fleet: f, Name: options.Name, Port: f.Port()}, DataDir: filepath.Join(f.Dir, options.Name+"-data")}
-	host, err := f.WriteKubeconfig(options.Name+"-host", MCDNS, f.Host.Endpoint)
+	host, err := f.WriteKubeconfig(options.Name+"-host", MCDNS, *cmp.Or(options.Host, &f.Host.Endpoint))
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"testing"
 )
+
+// Require ends a test on an error. A missing program skips it, except with CI=true.
+func Require(t testing.TB, err error) {
+	t.Helper()
+	if isSkippable(err) {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func isSkippable(err error) bool {
+	return errors.Is(err, ErrMissingProgram) && os.Getenv("CI") != "true"
+}
 
 // RunTests is the body of a TestMain: it starts a fleet, lets setUp prepare it,
 // runs the tests and returns the exit code. A missing program skips the tests,
@@ -23,7 +39,7 @@ func RunTests(run func() int, options Options, setUp func(context.Context, *Flee
 	switch {
 	case err == nil:
 		return code
-	case errors.Is(err, ErrMissingProgram) && os.Getenv("CI") != "true":
+	case isSkippable(err):
 		fmt.Println("SKIP:", err)
 		return 0
 	default:

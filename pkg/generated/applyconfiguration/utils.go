@@ -44,10 +44,14 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &multiclusterdnsv1alpha1.LoadBalancerStatusApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("MemberCluster"):
 		return &multiclusterdnsv1alpha1.MemberClusterApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("MemberClusterSpec"):
+		return &multiclusterdnsv1alpha1.MemberClusterSpecApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("MemberClusterStatus"):
 		return &multiclusterdnsv1alpha1.MemberClusterStatusApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ProviderSpecificProperty"):
 		return &multiclusterdnsv1alpha1.ProviderSpecificPropertyApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("SecretKeyReference"):
+		return &multiclusterdnsv1alpha1.SecretKeyReferenceApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ServiceDNSRecord"):
 		return &multiclusterdnsv1alpha1.ServiceDNSRecordApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ServiceDNSRecordSpec"):

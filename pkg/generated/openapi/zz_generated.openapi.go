@@ -35,8 +35,10 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.LoadBalancerStatus{}.OpenAPIModelName():       schema_pkg_apis_multiclusterdns_v1alpha1_LoadBalancerStatus(ref),
 		v1alpha1.MemberCluster{}.OpenAPIModelName():            schema_pkg_apis_multiclusterdns_v1alpha1_MemberCluster(ref),
 		v1alpha1.MemberClusterList{}.OpenAPIModelName():        schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterList(ref),
+		v1alpha1.MemberClusterSpec{}.OpenAPIModelName():        schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterSpec(ref),
 		v1alpha1.MemberClusterStatus{}.OpenAPIModelName():      schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterStatus(ref),
 		v1alpha1.ProviderSpecificProperty{}.OpenAPIModelName(): schema_pkg_apis_multiclusterdns_v1alpha1_ProviderSpecificProperty(ref),
+		v1alpha1.SecretKeyReference{}.OpenAPIModelName():       schema_pkg_apis_multiclusterdns_v1alpha1_SecretKeyReference(ref),
 		v1alpha1.ServiceDNSRecord{}.OpenAPIModelName():         schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecord(ref),
 		v1alpha1.ServiceDNSRecordList{}.OpenAPIModelName():     schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordList(ref),
 		v1alpha1.ServiceDNSRecordSpec{}.OpenAPIModelName():     schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordSpec(ref),
@@ -785,9 +787,17 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_IngressDNSRecordSpec(ref common.Re
 							Format:      "",
 						},
 					},
+					"clusterSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "clusterSelector picks member clusters by the labels of their MemberClusters. If it is absent, all members count.",
+							Ref:         ref(v1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
+		Dependencies: []string{
+			v1.LabelSelector{}.OpenAPIModelName()},
 	}
 }
 
@@ -808,7 +818,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_IngressDNSRecordStatus(ref common.
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "dns has one entry for each member cluster, sorted by name.",
+							Description: "dns has one entry for each selected member cluster, sorted by name.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -914,7 +924,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_MemberCluster(ref common.Reference
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "MemberCluster is a cluster whose Services and Ingresses are watched.",
+				Description: "MemberCluster is a cluster whose Services and Ingresses are watched. The server makes one for each context of its member kubeconfig and each KubeFedCluster. A record's clusterSelector matches its labels.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -938,6 +948,13 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_MemberCluster(ref common.Reference
 							Ref:         ref(v1.ObjectMeta{}.OpenAPIModelName()),
 						},
 					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "spec says how to reach the cluster, and overrides what is found there.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.MemberClusterSpec{}.OpenAPIModelName()),
+						},
+					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
 							Description: "status is computed when it is read. Writes to it are ignored.",
@@ -949,7 +966,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_MemberCluster(ref common.Reference
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.MemberClusterStatus{}.OpenAPIModelName(), v1.ObjectMeta{}.OpenAPIModelName()},
+			v1alpha1.MemberClusterSpec{}.OpenAPIModelName(), v1alpha1.MemberClusterStatus{}.OpenAPIModelName(), v1.ObjectMeta{}.OpenAPIModelName()},
 	}
 }
 
@@ -1003,6 +1020,59 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterList(ref common.Refer
 	}
 }
 
+func schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "MemberClusterSpec says how to reach a cluster, and overrides what is found there.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kubeconfigSecretRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "kubeconfigSecretRef names a Secret, in the server's system namespace, with a kubeconfig for the cluster. If it is absent, the context or else the KubeFedCluster of this name is used.",
+							Ref:         ref(v1alpha1.SecretKeyReference{}.OpenAPIModelName()),
+						},
+					},
+					"region": {
+						SchemaProps: spec.SchemaProps{
+							Description: "region takes the place of the region in the Nodes' labels. A change of it or of zones drops the names that were kept for emptied zones.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"zones": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "zones, at most 100, take the place of the zones in the Nodes' labels.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"lostAfter": {
+						SchemaProps: spec.SchemaProps{
+							Description: "lostAfter is how long the cluster may be out of contact before its addresses are withdrawn, such as \"10m\". \"0s\" is never. It defaults to the server's --member-lost-after.",
+							Ref:         ref(v1.Duration{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.SecretKeyReference{}.OpenAPIModelName(), v1.Duration{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -1012,10 +1082,10 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterStatus(ref common.Ref
 				Properties: map[string]spec.Schema{
 					"state": {
 						SchemaProps: spec.SchemaProps{
-							Description: "state says how current the knowledge of the cluster is.\n\nPossible enum values:\n - `\"Fresh\"` is a member that is in contact and caught up.\n - `\"Stale\"` is a member whose last known data is in use.",
+							Description: "state says how current the knowledge of the cluster is.\n\nPossible enum values:\n - `\"Fresh\"` is a member that is in contact and caught up.\n - `\"Lost\"` is a member that has been out of contact for too long, or that there is no longer a way to. Its addresses are withdrawn where that is safe.\n - `\"Stale\"` is a member whose last known data is in use.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Fresh", "Stale"},
+							Enum:        []interface{}{"Fresh", "Lost", "Stale"},
 						},
 					},
 					"region": {
@@ -1056,7 +1126,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterStatus(ref common.Ref
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "conditions holds Fresh, whose message gives the cause and the fix when it is false.",
+							Description: "conditions are Fresh (the member is in contact and caught up) and Configured (its credentials were found and are usable). Each gives the cause and the fix when it is false.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -1093,6 +1163,35 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ProviderSpecificProperty(ref commo
 					"value": {
 						SchemaProps: spec.SchemaProps{
 							Description: "value is its value.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_SecretKeyReference(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SecretKeyReference names one value in a Secret.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "name is the name of the Secret.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"key": {
+						SchemaProps: spec.SchemaProps{
+							Description: "key is the key of the value. It defaults to \"kubeconfig\".",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -1274,6 +1373,12 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordSpec(ref common.Re
 							},
 						},
 					},
+					"clusterSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "clusterSelector picks member clusters by the labels of their MemberClusters. If it is absent, all members count.",
+							Ref:         ref(v1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
 					"addressSource": {
 						SchemaProps: spec.SchemaProps{
 							Description: "addressSource says where a cluster's addresses come from. It defaults to LoadBalancer.\n\nPossible enum values:\n - `\"ExternalIPs\"` takes the Service's spec.externalIPs.\n - `\"LoadBalancer\"` takes the Service's status.loadBalancer.\n - `\"NodeAddresses\"` takes each ready Node's ExternalIP, else its InternalIP.",
@@ -1286,6 +1391,8 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordSpec(ref common.Re
 				Required: []string{"domainRef"},
 			},
 		},
+		Dependencies: []string{
+			v1.LabelSelector{}.OpenAPIModelName()},
 	}
 }
 
@@ -1313,7 +1420,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordStatus(ref common.
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "dns has one entry for each member cluster, sorted by name.",
+							Description: "dns has one entry for each selected member cluster, sorted by name.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{

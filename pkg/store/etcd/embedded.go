@@ -33,7 +33,7 @@ func OpenEmbedded(ctx context.Context, dir string) (store.Store, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	client := v3client.New(server.Server)
-	return &etcdStore{client: client, prefix: defaultPrefix, close: func() error {
+	return &etcdStore{client: client, prefix: DefaultPrefix, close: func() error {
 		// A client without a connection reports its own cancellation.
 		_ = client.Close()
 		server.Close()
@@ -45,7 +45,8 @@ func startServer(ctx context.Context, dir string) (server *embed.Etcd, err error
 	config := embed.NewConfig()
 	config.Dir = dir
 	config.ListenPeerUrls, config.ListenClientUrls, config.AdvertiseClientUrls = nil, nil, nil
-	config.LogLevel = "error"
+	// A healthy etcd logs errors as it starts. Real ones come back from its calls.
+	config.LogLevel = "panic"
 	config.AutoCompactionMode, config.AutoCompactionRetention = embed.CompactorModePeriodic, "5m"
 	// The only voter waits out one election timeout at each start.
 	config.TickMs, config.ElectionMs = 50, 250

@@ -11,7 +11,8 @@ import (
 	"github.com/mcdns/mcdns/pkg/store"
 )
 
-const defaultPrefix = "/mcdns"
+// DefaultPrefix is that of the embedded store.
+const DefaultPrefix = "/mcdns"
 
 type etcdStore struct {
 	client *clientv3.Client

@@ -45,6 +45,8 @@ const (
 	ConditionReady = "Ready"
 	// ConditionFresh is true when the answer rests on current data.
 	ConditionFresh = "Fresh"
+	// ConditionConfigured is true when a member's source of credentials is usable.
+	ConditionConfigured = "Configured"
 )
 
 // Reasons of the Ready condition. Of those that make it false, the first that
@@ -52,6 +54,7 @@ const (
 const (
 	ReasonServing          = "Serving"
 	ReasonAccepted         = "Accepted"
+	ReasonDeleting         = "Deleting"
 	ReasonDomainNotFound   = "DomainNotFound"
 	ReasonNoServingCluster = "NoServingCluster"
 	ReasonInvalidName      = "InvalidName"
@@ -62,6 +65,7 @@ const (
 const (
 	ReasonCurrent       = "Current"
 	ReasonMemberStale   = "MemberStale"
+	ReasonMemberLost    = "MemberLost"
 	ReasonLookupFailed  = "LookupFailed"
 	ReasonLookupPending = "LookupPending"
 )
@@ -75,4 +79,13 @@ const (
 	ReasonCertificateError = "CertificateError"
 	ReasonThrottled        = "Throttled"
 	ReasonWatchFailed      = "WatchFailed"
+)
+
+// Reasons for which the Configured condition of a MemberCluster is false. Fresh
+// repeats them when they keep the member from being read.
+const (
+	ReasonSourceNotFound     = "SourceNotFound"
+	ReasonSourceUnreadable   = "SourceUnreadable"
+	ReasonSecretNotFound     = "SecretNotFound"
+	ReasonInvalidCredentials = "InvalidCredentials"
 )

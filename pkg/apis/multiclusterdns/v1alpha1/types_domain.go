@@ -2,6 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// DomainInUseFinalizer keeps a Domain until the last record that names it has gone.
+const DomainInUseFinalizer = GroupName + "/in-use"
+
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 

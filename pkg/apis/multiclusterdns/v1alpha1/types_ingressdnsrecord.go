@@ -42,11 +42,15 @@ type IngressDNSRecordSpec struct {
 	// is its spec.ingressClassName, else its kubernetes.io/ingress.class annotation.
 	// +optional
 	IngressClassName string `json:"ingressClassName,omitempty"`
+	// clusterSelector picks member clusters by the labels of their MemberClusters.
+	// If it is absent, all members count.
+	// +optional
+	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
 }
 
 // IngressDNSRecordStatus says what each cluster contributes, and why.
 type IngressDNSRecordStatus struct {
-	// dns has one entry for each member cluster, sorted by name.
+	// dns has one entry for each selected member cluster, sorted by name.
 	// +optional
 	// +listType=map
 	// +listMapKey=cluster

@@ -2,23 +2,67 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ContextAnnotation on a MemberCluster names the kubeconfig context that it was made for.
-const ContextAnnotation = GroupName + "/context"
+// Annotations of a MemberCluster.
+const (
+	// ContextAnnotation names the kubeconfig context that it was made for.
+	ContextAnnotation = GroupName + "/context"
+	// KubeFedClusterAnnotation names the KubeFedCluster that it was made for.
+	KubeFedClusterAnnotation = GroupName + "/kubefedcluster"
+	// ForceDeleteAnnotation, set to "true", lets it be deleted although that takes
+	// a record's last address out of DNS.
+	ForceDeleteAnnotation = GroupName + "/force-delete"
+)
 
 // +genclient
 // +genclient:nonNamespaced
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// MemberCluster is a cluster whose Services and Ingresses are watched.
+// MemberCluster is a cluster whose Services and Ingresses are watched. The server
+// makes one for each context of its member kubeconfig and each KubeFedCluster.
+// A record's clusterSelector matches its labels.
 type MemberCluster struct {
 	metav1.TypeMeta `json:",inline"`
 	// metadata is the standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// spec says how to reach the cluster, and overrides what is found there.
+	// +optional
+	Spec MemberClusterSpec `json:"spec,omitempty"`
 	// status is computed when it is read. Writes to it are ignored.
 	// +optional
 	Status MemberClusterStatus `json:"status,omitempty"`
+}
+
+// MemberClusterSpec says how to reach a cluster, and overrides what is found there.
+type MemberClusterSpec struct {
+	// kubeconfigSecretRef names a Secret, in the server's system namespace, with a
+	// kubeconfig for the cluster. If it is absent, the context or else the
+	// KubeFedCluster of this name is used.
+	// +optional
+	KubeconfigSecretRef *SecretKeyReference `json:"kubeconfigSecretRef,omitempty"`
+	// region takes the place of the region in the Nodes' labels. A change of it or
+	// of zones drops the names that were kept for emptied zones.
+	// +optional
+	Region string `json:"region,omitempty"`
+	// zones, at most 100, take the place of the zones in the Nodes' labels.
+	// +optional
+	// +listType=atomic
+	Zones []string `json:"zones,omitempty"`
+	// lostAfter is how long the cluster may be out of contact before its addresses
+	// are withdrawn, such as "10m". "0s" is never. It defaults to the server's
+	// --member-lost-after.
+	// +optional
+	LostAfter *metav1.Duration `json:"lostAfter,omitempty"`
+}
+
+// SecretKeyReference names one value in a Secret.
+type SecretKeyReference struct {
+	// name is the name of the Secret.
+	Name string `json:"name"`
+	// key is the key of the value. It defaults to "kubeconfig".
+	// +optional
+	Key string `json:"key,omitempty"`
 }
 
 // MemberState says how current the knowledge of a member is.
@@ -30,6 +74,9 @@ const (
 	MemberFresh MemberState = "Fresh"
 	// MemberStale is a member whose last known data is in use.
 	MemberStale MemberState = "Stale"
+	// MemberLost is a member that has been out of contact for too long, or that
+	// there is no longer a way to. Its addresses are withdrawn where that is safe.
+	MemberLost MemberState = "Lost"
 )
 
 // MemberClusterStatus is what is known of a member.
@@ -44,8 +91,9 @@ type MemberClusterStatus struct {
 	// +optional
 	// +listType=atomic
 	Zones []string `json:"zones,omitempty"`
-	// conditions holds Fresh, whose message gives the cause and the fix when it
-	// is false.
+	// conditions are Fresh (the member is in contact and caught up) and Configured
+	// (its credentials were found and are usable). Each gives the cause and the
+	// fix when it is false.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -50,6 +50,10 @@ type ServiceDNSRecordSpec struct {
 	// +optional
 	// +listType=atomic
 	Hosts []string `json:"hosts,omitempty"`
+	// clusterSelector picks member clusters by the labels of their MemberClusters.
+	// If it is absent, all members count.
+	// +optional
+	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
 	// addressSource says where a cluster's addresses come from. It defaults to
 	// LoadBalancer.
 	// +optional
@@ -74,7 +78,7 @@ type ServiceDNSRecordStatus struct {
 	// domain is the DNS domain of the Domain that domainRef names, in canonical form.
 	// +optional
 	Domain string `json:"domain,omitempty"`
-	// dns has one entry for each member cluster, sorted by name.
+	// dns has one entry for each selected member cluster, sorted by name.
 	// +optional
 	// +listType=map
 	// +listMapKey=cluster

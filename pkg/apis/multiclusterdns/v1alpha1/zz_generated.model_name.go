@@ -96,6 +96,11 @@ func (in MemberClusterList) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in MemberClusterSpec) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.MemberClusterSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in MemberClusterStatus) OpenAPIModelName() string {
 	return "io.kubefed.multiclusterdns.v1alpha1.MemberClusterStatus"
 }
@@ -103,6 +108,11 @@ func (in MemberClusterStatus) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ProviderSpecificProperty) OpenAPIModelName() string {
 	return "io.kubefed.multiclusterdns.v1alpha1.ProviderSpecificProperty"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SecretKeyReference) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.SecretKeyReference"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

@@ -31,8 +31,8 @@ func recordTypes() []string {
 	}
 }
 
-// CanonicalizeDNSEndpoint rewrites the names in a DNSEndpoint into canonical
-// form, without which external-dns skips them. It leaves what is invalid.
+// CanonicalizeDNSEndpoint rewrites the names and targets of a DNSEndpoint into
+// canonical form, without which external-dns skips them. It leaves what is invalid.
 func CanonicalizeDNSEndpoint(object *v1alpha1.DNSEndpoint) {
 	for i := range object.Spec.Endpoints {
 		endpoint := &object.Spec.Endpoints[i]
@@ -42,11 +42,19 @@ func CanonicalizeDNSEndpoint(object *v1alpha1.DNSEndpoint) {
 		if upper := strings.ToUpper(endpoint.RecordType); slices.Contains(recordTypes(), upper) {
 			endpoint.RecordType = upper
 		}
-		for j, target := range endpoint.Targets {
+		seen := map[string]bool{}
+		targets := endpoint.Targets[:0]
+		for _, target := range endpoint.Targets {
 			if canonical, err := canonicalTarget(endpoint.RecordType, target); err == nil {
-				endpoint.Targets[j] = canonical
+				// Providers refuse a repeated value, and with it the whole batch.
+				if target = canonical; seen[target] {
+					continue
+				}
+				seen[target] = true
 			}
+			targets = append(targets, target)
 		}
+		endpoint.Targets = targets
 	}
 }
 
@@ -126,9 +134,11 @@ func canonicalTarget(recordType, target string) (string, error) {
 			return "", errors.New("must be an IPv4 address such as 192.0.2.1")
 		}
 	case v1alpha1.RecordTypeAAAA:
-		if ip, err := netip.ParseAddr(target); err != nil || !ip.Is6() || ip.Is4In6() || ip.Zone() != "" {
+		ip, err := netip.ParseAddr(target)
+		if err != nil || !ip.Is6() || ip.Is4In6() || ip.Zone() != "" {
 			return "", errors.New("must be an IPv6 address such as 2001:db8::1")
 		}
+		return ip.String(), nil
 	case v1alpha1.RecordTypeCNAME:
 		return dnsname.Canonical(target, dnsname.Underscore)
 	case v1alpha1.RecordTypeNS:

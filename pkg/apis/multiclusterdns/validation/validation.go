@@ -8,6 +8,7 @@ import (
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -54,6 +55,7 @@ func ValidateServiceDNSRecord(record *v1alpha1.ServiceDNSRecord) field.ErrorList
 	errs = append(errs, validateOptionalName(path.Child("externalName"), spec.ExternalName, dnsname.Relative)...)
 	errs = append(errs, validateReference(path.Child("serviceName"), spec.ServiceName, validation.IsDNS1123Label)...)
 	errs = append(errs, validateHosts(path.Child("hosts"), spec.Hosts)...)
+	errs = append(errs, validateSelector(path.Child("clusterSelector"), spec.ClusterSelector)...)
 
 	switch spec.AddressSource {
 	case "", v1alpha1.AddressSourceLoadBalancer, v1alpha1.AddressSourceExternalIPs, v1alpha1.AddressSourceNodeAddresses:
@@ -70,6 +72,7 @@ func ValidateIngressDNSRecord(record *v1alpha1.IngressDNSRecord) field.ErrorList
 	spec, path := &record.Spec, field.NewPath("spec")
 	errs := validateMeta(&record.ObjectMeta, v1alpha1.IngressEndpointPrefix)
 	errs = append(errs, validateHosts(path.Child("hosts"), spec.Hosts)...)
+	errs = append(errs, validateSelector(path.Child("clusterSelector"), spec.ClusterSelector)...)
 	errs = append(errs, validateTTL(path.Child("recordTTL"), spec.RecordTTL)...)
 	errs = append(errs, validateReference(path.Child("ingressName"), spec.IngressName, validation.IsDNS1123Subdomain)...)
 	// A class given by annotation, such as azure/application-gateway, need be no object name.
@@ -101,6 +104,10 @@ func validateHosts(path *field.Path, hosts []string) field.ErrorList {
 		errs = append(errs, validateName(path.Index(i), host, dnsname.Wildcard)...)
 	}
 	return errs
+}
+
+func validateSelector(path *field.Path, selector *metav1.LabelSelector) field.ErrorList {
+	return metav1validation.ValidateLabelSelector(selector, metav1validation.LabelSelectorValidationOptions{}, path)
 }
 
 func validateTTL(path *field.Path, ttl v1alpha1.TTL) field.ErrorList {

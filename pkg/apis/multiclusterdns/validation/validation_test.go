@@ -48,6 +48,7 @@ func TestServiceDNSRecord(t *testing.T) {
 		{"web", spec{DomainRef: "d", ServiceName: "a.b"}, "spec.serviceName"},
 		{"web", spec{DomainRef: "d", Hosts: []string{"a.example", ""}}, "spec.hosts[1]"},
 		{"web", spec{DomainRef: "d", Hosts: slices.Repeat([]string{"a.example"}, 1001)}, "spec.hosts"},
+		{"web", spec{DomainRef: "d", ClusterSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"a b": ""}}}, "spec.clusterSelector.matchLabels"},
 		{"web", spec{DomainRef: "d", AddressSource: "ClusterIP"}, "spec.addressSource"},
 	} {
 		errs := ValidateServiceDNSRecord(&v1alpha1.ServiceDNSRecord{ObjectMeta: named(c.name), Spec: c.spec})
@@ -76,6 +77,18 @@ func TestDomain(t *testing.T) {
 		{"example.com", "ns..example", "nameServer"},
 	} {
 		assert.Equal(t, c.fault, faultyFields(ValidateDomain(&v1alpha1.Domain{ObjectMeta: named("d"), Domain: c.domain, NameServer: c.nameServer})))
+	}
+}
+
+func TestMemberCluster(t *testing.T) {
+	for fault, spec := range map[string]v1alpha1.MemberClusterSpec{
+		"":                              {Region: "EU", Zones: []string{"a"}, LostAfter: &metav1.Duration{}},
+		"spec.region":                   {Region: "eu.west"},
+		"spec.zones[1]":                 {Zones: []string{"a", ""}},
+		"spec.lostAfter":                {LostAfter: &metav1.Duration{Duration: -1}},
+		"spec.kubeconfigSecretRef.name": {KubeconfigSecretRef: &v1alpha1.SecretKeyReference{Name: "other/secret"}},
+	} {
+		assert.Equal(t, fault, faultyFields(ValidateMemberCluster(&v1alpha1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: "m"}, Spec: spec})))
 	}
 }
 

@@ -4,6 +4,7 @@ package v1alpha1
 
 import (
 	multiclusterdnsv1alpha1 "github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	v1 "k8s.io/client-go/applyconfigurations/meta/v1"
 )
 
 // IngressDNSRecordSpecApplyConfiguration represents a declarative configuration of the IngressDNSRecordSpec type for use
@@ -25,6 +26,9 @@ type IngressDNSRecordSpecApplyConfiguration struct {
 	// ingressClassName leaves out Ingresses of any other class. An Ingress's class
 	// is its spec.ingressClassName, else its kubernetes.io/ingress.class annotation.
 	IngressClassName *string `json:"ingressClassName,omitempty"`
+	// clusterSelector picks member clusters by the labels of their MemberClusters.
+	// If it is absent, all members count.
+	ClusterSelector *v1.LabelSelectorApplyConfiguration `json:"clusterSelector,omitempty"`
 }
 
 // IngressDNSRecordSpecApplyConfiguration constructs a declarative configuration of the IngressDNSRecordSpec type for use with
@@ -64,5 +68,13 @@ func (b *IngressDNSRecordSpecApplyConfiguration) WithIngressName(value string) *
 // If called multiple times, the IngressClassName field is set to the value of the last call.
 func (b *IngressDNSRecordSpecApplyConfiguration) WithIngressClassName(value string) *IngressDNSRecordSpecApplyConfiguration {
 	b.IngressClassName = &value
+	return b
+}
+
+// WithClusterSelector sets the ClusterSelector field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the ClusterSelector field is set to the value of the last call.
+func (b *IngressDNSRecordSpecApplyConfiguration) WithClusterSelector(value *v1.LabelSelectorApplyConfiguration) *IngressDNSRecordSpecApplyConfiguration {
+	b.ClusterSelector = value
 	return b
 }

@@ -11,7 +11,7 @@ import (
 //
 // IngressDNSRecordStatus says what each cluster contributes, and why.
 type IngressDNSRecordStatusApplyConfiguration struct {
-	// dns has one entry for each member cluster, sorted by name.
+	// dns has one entry for each selected member cluster, sorted by name.
 	DNS []ClusterIngressDNSApplyConfiguration `json:"dns,omitempty"`
 	// conditions are Ready (every name asked for has an address) and Fresh (the
 	// answer rests on current data from every cluster).

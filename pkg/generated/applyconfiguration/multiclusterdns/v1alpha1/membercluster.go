@@ -14,11 +14,15 @@ import (
 // MemberClusterApplyConfiguration represents a declarative configuration of the MemberCluster type for use
 // with apply.
 //
-// MemberCluster is a cluster whose Services and Ingresses are watched.
+// MemberCluster is a cluster whose Services and Ingresses are watched. The server
+// makes one for each context of its member kubeconfig and each KubeFedCluster.
+// A record's clusterSelector matches its labels.
 type MemberClusterApplyConfiguration struct {
 	v1.TypeMetaApplyConfiguration `json:""`
 	// metadata is the standard object metadata.
 	*v1.ObjectMetaApplyConfiguration `json:"metadata,omitempty"`
+	// spec says how to reach the cluster, and overrides what is found there.
+	Spec *MemberClusterSpecApplyConfiguration `json:"spec,omitempty"`
 	// status is computed when it is read. Writes to it are ignored.
 	Status *MemberClusterStatusApplyConfiguration `json:"status,omitempty"`
 }
@@ -231,6 +235,14 @@ func (b *MemberClusterApplyConfiguration) ensureObjectMetaApplyConfigurationExis
 	if b.ObjectMetaApplyConfiguration == nil {
 		b.ObjectMetaApplyConfiguration = &v1.ObjectMetaApplyConfiguration{}
 	}
+}
+
+// WithSpec sets the Spec field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Spec field is set to the value of the last call.
+func (b *MemberClusterApplyConfiguration) WithSpec(value *MemberClusterSpecApplyConfiguration) *MemberClusterApplyConfiguration {
+	b.Spec = value
+	return b
 }
 
 // WithStatus sets the Status field in the declarative configuration to the given value

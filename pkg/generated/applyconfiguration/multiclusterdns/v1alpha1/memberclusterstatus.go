@@ -18,8 +18,9 @@ type MemberClusterStatusApplyConfiguration struct {
 	Region *string `json:"region,omitempty"`
 	// zones are the cluster's zones, sorted.
 	Zones []string `json:"zones,omitempty"`
-	// conditions holds Fresh, whose message gives the cause and the fix when it
-	// is false.
+	// conditions are Fresh (the member is in contact and caught up) and Configured
+	// (its credentials were found and are usable). Each gives the cause and the
+	// fix when it is false.
 	Conditions []v1.ConditionApplyConfiguration `json:"conditions,omitempty"`
 }
 

@@ -4,6 +4,7 @@ package v1alpha1
 
 import (
 	multiclusterdnsv1alpha1 "github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	v1 "k8s.io/client-go/applyconfigurations/meta/v1"
 )
 
 // ServiceDNSRecordSpecApplyConfiguration represents a declarative configuration of the ServiceDNSRecordSpec type for use
@@ -31,6 +32,9 @@ type ServiceDNSRecordSpecApplyConfiguration struct {
 	// hosts are further names, at most 1000, that hold the same addresses as the
 	// global name. Upper case, a final dot, a leading "*." and Unicode are accepted.
 	Hosts []string `json:"hosts,omitempty"`
+	// clusterSelector picks member clusters by the labels of their MemberClusters.
+	// If it is absent, all members count.
+	ClusterSelector *v1.LabelSelectorApplyConfiguration `json:"clusterSelector,omitempty"`
 	// addressSource says where a cluster's addresses come from. It defaults to
 	// LoadBalancer.
 	AddressSource *multiclusterdnsv1alpha1.AddressSource `json:"addressSource,omitempty"`
@@ -97,6 +101,14 @@ func (b *ServiceDNSRecordSpecApplyConfiguration) WithHosts(values ...string) *Se
 	for i := range values {
 		b.Hosts = append(b.Hosts, values[i])
 	}
+	return b
+}
+
+// WithClusterSelector sets the ClusterSelector field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the ClusterSelector field is set to the value of the last call.
+func (b *ServiceDNSRecordSpecApplyConfiguration) WithClusterSelector(value *v1.LabelSelectorApplyConfiguration) *ServiceDNSRecordSpecApplyConfiguration {
+	b.ClusterSelector = value
 	return b
 }
 

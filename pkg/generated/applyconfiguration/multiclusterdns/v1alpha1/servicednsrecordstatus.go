@@ -13,7 +13,7 @@ import (
 type ServiceDNSRecordStatusApplyConfiguration struct {
 	// domain is the DNS domain of the Domain that domainRef names, in canonical form.
 	Domain *string `json:"domain,omitempty"`
-	// dns has one entry for each member cluster, sorted by name.
+	// dns has one entry for each selected member cluster, sorted by name.
 	DNS []ClusterDNSApplyConfiguration `json:"dns,omitempty"`
 	// conditions are Ready (every name asked for has an address) and Fresh (the
 	// answer rests on current data from every cluster).

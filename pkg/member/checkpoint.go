@@ -1,0 +1,119 @@
+package member
+
+import (
+	"time"
+
+	"github.com/mcdns/mcdns/pkg/records"
+)
+
+// Checkpoint is the part of a member's last known state that records use.
+type Checkpoint struct {
+	// AsOf is when the data was last known to be current.
+	AsOf      time.Time `json:"asOf"`
+	Withdrawn bool      `json:"withdrawn,omitempty"`
+	// Topology is what came of Spec and Nodes.
+	Topology records.Topology `json:"topology"`
+	Spec     records.Topology `json:"spec"`
+	Nodes    records.Topology `json:"nodes"`
+	// Services and Ingresses are by namespace, then name.
+	Services  map[string]map[string]records.Service `json:"services,omitempty"`
+	Ingresses map[string]map[string]records.Ingress `json:"ingresses,omitempty"`
+	// NodeAddresses is nil if they were unknown or unwanted.
+	NodeAddresses []string `json:"nodeAddresses"`
+}
+
+// recalled is a checkpoint that has been read.
+type recalled struct {
+	Checkpoint
+	cache    *cache
+	received time.Time
+}
+
+// Checkpoints returns, for each member, its answers to the given inputs. That
+// is nil for a member of which nothing is known.
+func (s *Set) Checkpoints(inputs []records.Input) map[string]*Checkpoint {
+	checkpoints, objects := map[string]*Checkpoint{}, map[string]records.Objects{}
+	s.mu.Lock()
+	for name, m := range s.members {
+		checkpoints[name] = nil
+		if c := m.cluster; c.Objects != nil {
+			objects[name] = c.Objects
+			checkpoints[name] = &Checkpoint{
+				AsOf: m.dataAsOf, Withdrawn: c.Withdrawn, Topology: c.Topology, Spec: topologyOfSpec(m.spec()), Nodes: m.nodeTopology,
+				Services: map[string]map[string]records.Service{}, Ingresses: map[string]map[string]records.Ingress{},
+			}
+			if c.Partial && m.recalled != nil {
+				checkpoints[name].AsOf = m.recalled.AsOf
+			}
+		}
+	}
+	s.mu.Unlock()
+	for name := range objects {
+		for _, input := range inputs {
+			checkpoints[name].add(objects[name], input)
+		}
+	}
+	return checkpoints
+}
+
+func (c *Checkpoint) add(objects records.Objects, input records.Input) {
+	switch input.Kind {
+	case records.InputService:
+		if service, found := objects.Service(input.Namespace, input.Name); found {
+			put(c.Services, input.Namespace, input.Name, service)
+		}
+	case records.InputIngress:
+		if ingress, found := objects.Ingress(input.Namespace, input.Name); found {
+			put(c.Ingresses, input.Namespace, input.Name, ingress)
+		}
+	case records.InputIngressHost:
+		for _, ingress := range objects.IngressesByHost(input.Namespace, input.Name) {
+			put(c.Ingresses, input.Namespace, ingress.Name, ingress)
+		}
+	case records.InputNodeAddresses:
+		if addresses, known := objects.NodeAddresses(); known {
+			c.NodeAddresses = append([]string{}, addresses...)
+		}
+	default:
+	}
+}
+
+func put[T any](byNamespace map[string]map[string]T, namespace, name string, value T) {
+	if byNamespace[namespace] == nil {
+		byNamespace[namespace] = map[string]T{}
+	}
+	byNamespace[namespace][name] = value
+}
+
+// Recall hands a member its stored checkpoint, to use while it is silent.
+func (s *Set) Recall(name string, checkpoint Checkpoint) {
+	r := &recalled{Checkpoint: checkpoint, cache: checkpoint.toCache(), received: s.clock.Now()}
+	r.Services, r.Ingresses = nil, nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if m := s.members[name]; m != nil {
+		m.recalled = r
+		s.assess()
+		s.reassess()
+	}
+}
+
+func (c *Checkpoint) toCache() *cache {
+	restored := newCache()
+	for namespace, services := range c.Services {
+		for name, service := range services {
+			key := objectKey{Namespace: namespace, Name: name}
+			restored.services.update(key, service, true)
+			restored.readySlices.update(key, name, service.Ready)
+		}
+	}
+	for namespace, ingresses := range c.Ingresses {
+		for name, ingress := range ingresses {
+			restored.ingresses.update(objectKey{Namespace: namespace, Name: name}, ingress, true)
+		}
+	}
+	if c.NodeAddresses != nil {
+		restored.nodeAddressTable().replace(map[objectKey][]string{{}: c.NodeAddresses})
+	}
+	return restored
+}

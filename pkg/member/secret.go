@@ -1,0 +1,83 @@
+package member
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+)
+
+func (h *host) secretSource(ref v1alpha1.SecretKeyReference, allowedPlugins []string) source {
+	content, missing := h.secretValue(ref.Name, cmp.Or(ref.Key, "kubeconfig"))
+	if content == nil {
+		return missing
+	}
+	return source{
+		description: "Secret " + h.namespace + "/" + ref.Name,
+		fingerprint: fingerprint(content),
+		access:      func() (access, error) { return accessFromSecret(content, allowedPlugins) },
+	}
+}
+
+// accessFromSecret does not trust the kubeconfig: who can write a Secret must
+// not get to send the server's own token somewhere, or to run programs as it.
+func accessFromSecret(content []byte, allowedPlugins []string) (access, error) {
+	kubeconfig, err := parseKubeconfig(content)
+	if err != nil {
+		return access{}, err
+	}
+	name := kubeconfig.CurrentContext
+	if name == "" && len(kubeconfig.Contexts) == 1 {
+		for only := range kubeconfig.Contexts {
+			name = only
+		}
+	}
+	if context := kubeconfig.Contexts[name]; context != nil {
+		if cluster := kubeconfig.Clusters[context.Cluster]; cluster != nil && cluster.CertificateAuthority != "" {
+			return access{}, errLocalFile("certificate-authority")
+		}
+		if user := kubeconfig.AuthInfos[context.AuthInfo]; user != nil {
+			if err := confineUser(user, allowedPlugins); err != nil {
+				return access{}, err
+			}
+		}
+	}
+	config, err := ConfigOfContext(kubeconfig, name)
+	return access{config: config}, err
+}
+
+func errLocalFile(field string) error {
+	return fmt.Errorf("%s names a local file, which is not allowed: embed the content, as kubectl config view --flatten does", field)
+}
+
+// loadsFiles matches the variables that make a program load other code or files.
+var loadsFiles = regexp.MustCompile(`(?i)^(LD_|DYLD_|PYTHON|PERL|RUBY|NODE_|GCONV_|XDG_|CLOUDSDK_PYTHON)|(PATH|_FILE|DIR|HOME|CONFIG|CREDENTIALS|BUNDLE)$|^(BASH_)?ENV$|=`)
+
+func confineUser(user *clientcmdapi.AuthInfo, allowedPlugins []string) error {
+	switch {
+	case user.ClientCertificate != "":
+		return errLocalFile("client-certificate")
+	case user.ClientKey != "":
+		return errLocalFile("client-key")
+	case user.TokenFile != "":
+		return errors.New("tokenFile names a local file, which is not allowed: give the token itself")
+	case user.AuthProvider != nil:
+		return errors.New("auth-provider is not supported: use a token, a client certificate or an exec plugin")
+	case user.Exec == nil:
+		return nil
+	case !slices.Contains(allowedPlugins, user.Exec.Command):
+		return fmt.Errorf("the exec plugin %.100q is not allowed: add it to --allowed-exec-plugins", user.Exec.Command)
+	}
+	for _, variable := range user.Exec.Env {
+		if loadsFiles.MatchString(variable.Name) {
+			return fmt.Errorf("the exec plugin's variable %.100q could make it read local files, which is not allowed: set it on mcdns itself", variable.Name)
+		}
+	}
+	user.Exec.InteractiveMode = clientcmdapi.NeverExecInteractiveMode
+	return nil
+}

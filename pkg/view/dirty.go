@@ -1,0 +1,118 @@
+package view
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mcdns/mcdns/pkg/records"
+)
+
+func (v *View) markDependents(input records.Input) {
+	if input.Kind == records.InputClusters {
+		v.clustersDirty = true
+	}
+	for it := range v.dependents[input] {
+		v.markDirty(it)
+	}
+}
+
+func (v *View) markDirty(it *item) {
+	if !it.dirty {
+		it.dirty = true
+		v.dirty = append(v.dirty, it)
+	}
+}
+
+// flush computes whatever is dirty.
+func (v *View) flush() {
+	v.world.Now = v.config.Clock.Now()
+	if !v.nextExpiry.IsZero() && !v.world.Now.Before(v.nextExpiry) {
+		v.markExpired()
+	}
+	if v.clustersDirty {
+		// In this order, a member that has just been found is never missed.
+		v.discovering = v.config.Members.Discovering()
+		v.world.Clusters, v.clustersDirty = v.config.Members.Clusters(), false
+	}
+	for i := 0; i < len(v.dirty); i++ {
+		if it := v.dirty[i]; it.dirty {
+			it.dirty = false
+			v.compute(it)
+			v.computations++
+		}
+	}
+	clear(v.dirty)
+	v.dirty = v.dirty[:0]
+	if !v.warm && v.storeRevision > 0 {
+		v.warm = v.awaited() == "" || !v.world.Now.Before(v.warmBy)
+	}
+}
+
+func (v *View) markExpired() {
+	v.nextExpiry = time.Time{}
+	for it, expires := range v.expiring {
+		if v.world.Now.Before(expires) {
+			v.expireAt(expires)
+		} else {
+			v.markDirty(it)
+		}
+	}
+}
+
+func (v *View) expireAt(expires time.Time) {
+	if v.nextExpiry.IsZero() || expires.Before(v.nextExpiry) {
+		v.nextExpiry = expires
+		v.wakePump()
+	}
+}
+
+// setResult keeps what an item's next computation needs, and what triggers it.
+func (v *View) setResult(it *item, result records.Result) {
+	it.memory = result.Memory
+	if result.Expires.IsZero() {
+		delete(v.expiring, it)
+	} else {
+		v.expiring[it] = result.Expires
+		v.expireAt(result.Expires)
+	}
+	switch {
+	case result.Pending && !it.pending:
+		v.pendingItems++
+	case !result.Pending && it.pending:
+		v.pendingItems--
+	}
+	it.pending = result.Pending
+
+	if slices.Equal(it.inputs, result.Inputs) {
+		return
+	}
+	// An input that stays is never seen as unwanted, or its lookup would start over.
+	for _, input := range it.inputs {
+		delete(v.dependents[input], it)
+	}
+	for _, input := range result.Inputs {
+		if v.dependents[input] == nil {
+			v.dependents[input] = map[*item]struct{}{}
+			v.want(input, true)
+		}
+		v.dependents[input][it] = struct{}{}
+	}
+	for _, input := range it.inputs {
+		if len(v.dependents[input]) == 0 {
+			delete(v.dependents, input)
+			v.want(input, false)
+		}
+	}
+	it.inputs = result.Inputs
+}
+
+// want starts or stops the observations that are made only on demand.
+func (v *View) want(input records.Input, wanted bool) {
+	switch input.Kind {
+	case records.InputHostname:
+		v.config.Resolver.Track(input.Name, wanted)
+	case records.InputNodeAddresses:
+		v.config.Members.WantNodeAddresses(wanted)
+	default:
+	}
+}
