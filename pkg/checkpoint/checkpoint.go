@@ -87,7 +87,9 @@ func (k *Keeper) recall(entry store.Entry, memories map[types.UID]records.Memory
 	if err != nil {
 		return err
 	}
-	k.Members.Recall(strings.TrimPrefix(entry.Key, memberPrefix), checkpoint.Checkpoint)
+	if !k.Members.Recall(strings.TrimPrefix(entry.Key, memberPrefix), checkpoint.Checkpoint) {
+		return nil
+	}
 	for record, byHost := range checkpoint.Given {
 		if memories[record] == nil {
 			memories[record] = records.Memory{}

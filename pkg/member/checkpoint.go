@@ -3,12 +3,17 @@ package member
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/mcdns/mcdns/pkg/records"
 )
 
 // Checkpoint is the part of a member's last known state that records use.
 type Checkpoint struct {
-	// AsOf is when the data was last known to be current.
+	// UID is that of the MemberCluster.
+	UID types.UID `json:"uid"`
+	// AsOf is when the data was last known to be current. It is zero for a member
+	// that has never answered, for which a later start need not wait.
 	AsOf      time.Time `json:"asOf"`
 	Withdrawn bool      `json:"withdrawn,omitempty"`
 	// Topology is what came of Spec and Nodes.
@@ -30,20 +35,27 @@ type recalled struct {
 }
 
 // Checkpoints returns, for each member, its answers to the given inputs. That
-// is nil for a member of which nothing is known.
+// is nil for a member whose stored checkpoint is to stay.
 func (s *Set) Checkpoints(inputs []records.Input) map[string]*Checkpoint {
 	checkpoints, objects := map[string]*Checkpoint{}, map[string]records.Objects{}
 	s.mu.Lock()
 	for name, m := range s.members {
-		checkpoints[name] = nil
-		if c := m.cluster; c.Objects != nil {
+		switch c := m.cluster; {
+		case m.object == nil || (m.recalled != nil && c.Objects == nil):
+			checkpoints[name] = nil
+		case c.Objects == nil:
+			checkpoints[name] = &Checkpoint{UID: m.object.UID}
+		case c.Partial:
+			// What no record names now cannot be read again, so it is kept.
+			kept := m.recalled.Checkpoint
+			kept.UID, kept.Withdrawn, kept.Topology, kept.Spec = m.object.UID, c.Withdrawn, c.Topology, topologyOfSpec(m.spec())
+			checkpoints[name] = &kept
+		default:
 			objects[name] = c.Objects
 			checkpoints[name] = &Checkpoint{
-				AsOf: m.dataAsOf, Withdrawn: c.Withdrawn, Topology: c.Topology, Spec: topologyOfSpec(m.spec()), Nodes: m.nodeTopology,
+				UID: m.object.UID, AsOf: m.dataAsOf, Withdrawn: c.Withdrawn,
+				Topology: c.Topology, Spec: topologyOfSpec(m.spec()), Nodes: m.nodeTopology,
 				Services: map[string]map[string]records.Service{}, Ingresses: map[string]map[string]records.Ingress{},
-			}
-			if c.Partial && m.recalled != nil {
-				checkpoints[name].AsOf = m.recalled.AsOf
 			}
 		}
 	}
@@ -85,17 +97,20 @@ func put[T any](byNamespace map[string]map[string]T, namespace, name string, val
 	byNamespace[namespace][name] = value
 }
 
-// Recall hands a member its stored checkpoint, to use while it is silent.
-func (s *Set) Recall(name string, checkpoint Checkpoint) {
+// Recall hands a member its stored checkpoint, to use while it is silent. It
+// reports false if that is of an earlier cluster with the same name.
+func (s *Set) Recall(name string, checkpoint Checkpoint) bool {
 	r := &recalled{Checkpoint: checkpoint, cache: checkpoint.toCache(), received: s.clock.Now()}
-	r.Services, r.Ingresses = nil, nil
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if m := s.members[name]; m != nil {
-		m.recalled = r
-		s.assess()
-		s.reassess()
+	m := s.members[name]
+	if m == nil || m.object == nil || m.object.UID != checkpoint.UID {
+		return false
 	}
+	m.recalled = r
+	s.assess()
+	s.reassess()
+	return true
 }
 
 func (c *Checkpoint) toCache() *cache {

@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"sync"
@@ -27,6 +28,8 @@ const (
 
 	nodeAddressStream = "nodes"
 )
+
+var errPluginHangs = errors.New("the exec plugin does not return")
 
 // connection fills a cache of its own from a member, under one set of credentials.
 type connection struct {
@@ -123,7 +126,10 @@ func (c *connection) ping(ctx context.Context) {
 	defer ticker.Stop()
 	for {
 		pingCtx, cancel := context.WithTimeout(ctx, c.staleAfter)
+		// Only an exec plugin can outlast the deadline, and that says nothing of the member.
+		hanging := time.AfterFunc(c.staleAfter*5/4, func() { c.health.pinged(errPluginHangs) })
 		err := c.client.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(pingCtx).Error()
+		hanging.Stop()
 		missed := pingCtx.Err() != nil
 		cancel()
 		if ctx.Err() != nil {

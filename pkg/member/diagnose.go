@@ -40,7 +40,7 @@ func diagnose(resource string, err error) records.Problem {
 			certificateFault(certificate.Err))
 	case strings.Contains(err.Error(), "remote error: tls:") && strings.Contains(err.Error(), "certificate"):
 		return problem(v1alpha1.ReasonCertificateError, "the member rejects the client certificate: renew it")
-	case strings.Contains(err.Error(), "getting credentials:"), strings.Contains(err.Error(), "invalid header field value"):
+	case errors.Is(err, errPluginHangs), strings.Contains(err.Error(), "getting credentials:"), strings.Contains(err.Error(), "invalid header field value"):
 		return problem(v1alpha1.ReasonUnauthorized, "the exec plugin or token gives no usable credentials: try the kubeconfig with kubectl")
 	case resource == "" && errors.As(err, &status):
 		return problem(v1alpha1.ReasonUnreachable, "the member's API server answers %d: check it and any proxy before it", status.Status().Code)

@@ -29,7 +29,8 @@ type simulation struct {
 }
 
 func simulate(t *testing.T, members int) *simulation {
-	set, err := NewSet(Config{Host: &rest.Config{Host: "https://127.0.0.1:1"}, StaleAfter: 5 * time.Second, LostAfter: 30 * time.Second}, nil)
+	set, err := NewSet(Config{Host: &rest.Config{Host: "https://127.0.0.1:1"}, StaleAfter: 5 * time.Second, LostAfter: 30 * time.Second},
+		func(...records.Input) {})
 	require.NoError(t, err)
 	s := &simulation{Set: set, time: clocktesting.NewFakeClock(time.Now()), pings: map[string]error{}}
 	set.clock = s.time
@@ -108,6 +109,35 @@ func TestAMembersOwnLostAfter(t *testing.T) {
 	s.pings = map[string]error{"c2": errSilence, "c3": errSilence}
 	assert.Equal(t, "Fresh Fresh Stale Lost-", s.after(11))
 	assert.Equal(t, "Fresh Fresh Stale Lost-", s.after(1000))
+	s.Configure("c3", &v1alpha1.MemberCluster{Spec: v1alpha1.MemberClusterSpec{LostAfter: &metav1.Duration{Duration: time.Hour}}})
+	assert.Equal(t, "Fresh Fresh Stale Stale", s.after(1))
+}
+
+func TestAStandbysWithdrawalIsReconsidered(t *testing.T) {
+	s := simulate(t, 2)
+	s.after(1)
+	s.pings["c1"] = errSilence
+	assert.Equal(t, "Fresh Lost-", s.after(40))
+	s.Reconsider()
+	assert.Equal(t, "Fresh Lost-", s.after(0))
+	s.pings["c0"] = errSilence
+	assert.Equal(t, "Stale Lost-", s.after(10))
+	s.Reconsider()
+	assert.Equal(t, "Stale Lost", s.after(0))
+}
+
+func TestAMemberThatNeverAnsweredIsWaitedForOnce(t *testing.T) {
+	s := simulate(t, 1)
+	s.pings["c0"] = errSilence
+	s.after(1)
+	assert.False(t, s.clusters[0].Excused)
+	assert.False(t, s.Recall("c0", Checkpoint{UID: "of-an-earlier-cluster", AsOf: s.time.Now()}))
+	assert.True(t, s.Recall("c0", *s.Checkpoints(nil)["c0"]))
+	assert.True(t, s.clusters[0].Excused)
+}
+
+func TestAHangingExecPluginIsARefusal(t *testing.T) {
+	assert.True(t, isRefusal(diagnose("", errPluginHangs)))
 }
 
 func TestACheckpointStandsInForASilentMember(t *testing.T) {
@@ -129,6 +159,7 @@ func TestACheckpointStandsInForASilentMember(t *testing.T) {
 	service, _ := s.clusters[1].Objects.Service("ns", "web")
 	assert.True(t, service.Ready)
 	assert.False(t, s.clusters[0].Partial)
+	assert.Equal(t, checkpoint.Services, s.Checkpoints(nil)["c1"].Services, "what cannot be read again is kept")
 	assert.Contains(t, s.clusters[0].Topology.Former, records.Place{Region: "eu", Zone: "a"}, "an emptied zone outlasts a restart")
 
 	s.Configure("c0", &v1alpha1.MemberCluster{Spec: v1alpha1.MemberClusterSpec{Region: "us"}})

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -102,23 +104,23 @@ func ConfigOfContext(kubeconfig *clientcmdapi.Config, name string) (*rest.Config
 	case context.AuthInfo != "" && kubeconfig.AuthInfos[context.AuthInfo] == nil:
 		return nil, fmt.Errorf("context %q names user %q, which is not defined: add it under users", name, context.AuthInfo)
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	if err == nil {
-		_, _, err = rest.DefaultServerUrlFor(config)
+	// The library's errors would quote these, with any password in them.
+	cluster := kubeconfig.Clusters[context.Cluster]
+	if _, _, err := rest.DefaultServerURL(cluster.Server, "", schema.GroupVersion{}, true); err != nil {
+		return nil, fmt.Errorf("context %q: its server must be a URL such as https://api.example:6443", name)
 	}
+	if proxy, err := url.Parse(cluster.ProxyURL); cluster.ProxyURL != "" &&
+		(err != nil || !slices.Contains([]string{"http", "https", "socks5"}, proxy.Scheme) || proxy.Host == "") {
+		return nil, fmt.Errorf("context %q: its proxy-url must be an http, https or socks5 URL, with any password percent-encoded", name)
+	}
+	config, err := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err == nil {
 		_, err = rest.TransportFor(config)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("context %q: %s", name, withoutPasswords(err.Error()))
+		return nil, fmt.Errorf("context %q: %w", name, err)
 	}
 	return config, nil
-}
-
-var urlUser = regexp.MustCompile(`://[^/\s]*@`)
-
-func withoutPasswords(text string) string {
-	return urlUser.ReplaceAllString(text, "://")
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)

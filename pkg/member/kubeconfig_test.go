@@ -48,12 +48,14 @@ func TestEachContextIsAMember(t *testing.T) {
 func TestABadKubeconfigSaysWhatIsWrong(t *testing.T) {
 	for content, complaint := range map[string]string{
 		"": "no contexts",
-		strings.Replace(twoContexts, "users:", "users: [", 1):                        "not a valid kubeconfig (line ",
-		strings.Replace(twoContexts, "users:", "users:\n- {name: u}", 1):             "two entries have one name",
-		strings.Replace(twoContexts, "{cluster: c,", "{cluster: x,", 1):              `context "plain" names cluster "x"`,
-		strings.Replace(twoContexts, "user: u}", "user: x}", 1):                      `context "plain" names user "x"`,
-		strings.Replace(twoContexts, `:1"`, `:1", certificate-authority: ca.crt`, 1): "ca.crt",
-		strings.Replace(twoContexts, "127.0.0.1:1", "me:s3cret@127.0.0.1:port", 1):   "127.0.0.1:port",
+		strings.Replace(twoContexts, "users:", "users: [", 1):                                     "not a valid kubeconfig (line ",
+		strings.Replace(twoContexts, "users:", "users:\n- {name: u}", 1):                          "two entries have one name",
+		strings.Replace(twoContexts, "{cluster: c,", "{cluster: x,", 1):                           `context "plain" names cluster "x"`,
+		strings.Replace(twoContexts, "user: u}", "user: x}", 1):                                   `context "plain" names user "x"`,
+		strings.Replace(twoContexts, `:1"`, `:1", certificate-authority: ca.crt`, 1):              "ca.crt",
+		strings.Replace(twoContexts, "127.0.0.1:1", "me:s3cret@127.0.0.1:port", 1):                "its server must be a URL",
+		strings.Replace(twoContexts, `:1"`, `:1", proxy-url: "me:s3cret@127.0.0.1:1"`, 1):         "its proxy-url must be",
+		strings.Replace(twoContexts, `:1"`, `:1", proxy-url: "http://me:s3cret/@127.0.0.1:1"`, 1): "its proxy-url must be",
 	} {
 		_, err := load(t, content)
 		require.ErrorContains(t, err, complaint)

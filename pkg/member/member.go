@@ -52,10 +52,17 @@ func (m *member) spec() v1alpha1.MemberClusterSpec {
 }
 
 func (m *member) configure(object *v1alpha1.MemberCluster) {
-	before := topologyOfSpec(m.spec())
+	before, lostAfterBefore := topologyOfSpec(m.spec()), m.spec().LostAfter
 	m.object, m.cluster.Labels = object, nil
 	if object != nil {
 		m.cluster.Labels = object.Labels
+	}
+	if !reflect.DeepEqual(lostAfterBefore, m.spec().LostAfter) {
+		// The withdrawal is made again if it is still due.
+		m.cluster.Withdrawn = false
+		if m.recalled != nil {
+			m.recalled.Withdrawn = false
+		}
 	}
 	if !reflect.DeepEqual(before, topologyOfSpec(m.spec())) {
 		m.cluster.Topology = records.Topology{}
@@ -131,6 +138,8 @@ func (m *member) chooseData(now time.Time, config Config) {
 	case m.live != nil:
 		c.Objects, c.Partial, m.nodeTopology = m.live, false, topologyOfNodes(m.live.nodesByPlace())
 	}
+	c.Excused = c.Objects == nil && m.recalled != nil && m.recalled.AsOf.IsZero() &&
+		(c.Problem.Reason != v1alpha1.ReasonConnecting || now.Sub(m.added) > config.StaleAfter)
 	spec, earlier := topologyOfSpec(m.spec()), []records.Topology{c.Topology}
 	if r := m.recalled; r != nil && c.Objects != nil && reflect.DeepEqual(r.Spec, spec) {
 		earlier = append(earlier, r.Topology)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/records"
 )
 
 // withdrawLost acts on Lost members only while at least half of all members are
@@ -52,4 +53,16 @@ func (s *Set) Isolated() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return !s.minoritySince.IsZero() && s.config.LostAfter > 0 && s.clock.Since(s.minoritySince) > s.config.LostAfter
+}
+
+// Reconsider takes back the withdrawals that this replica made as a standby, and
+// that the active one did not. Those that are safe now are made again at once.
+func (s *Set) Reconsider() {
+	s.mu.Lock()
+	for _, m := range s.members {
+		m.cluster.Withdrawn = false
+	}
+	s.assess()
+	s.mu.Unlock()
+	s.changed(records.Input{Kind: records.InputClusters})
 }

@@ -67,6 +67,8 @@ func notCheckpointed(cluster *Cluster, object string) finding {
 func (f finding) inLightOfState() finding {
 	c := f.cluster
 	f.lapsed = f.reason == v1alpha1.ClusterNoAddress || f.reason == v1alpha1.ClusterNoReadyEndpoints
+	// It may have recovered unseen.
+	f.unknown = f.unknown || (f.lapsed && c.State != v1alpha1.MemberFresh)
 	switch {
 	case c.State == v1alpha1.MemberFresh || c.Objects == nil:
 	case c.Withdrawn:

@@ -94,3 +94,12 @@ func TestClusterSelector(t *testing.T) {
 	assert.Empty(t, l.at(1, other))
 	assert.Contains(t, ready(l.status.Conditions).Message, "spec.clusterSelector matches no member")
 }
+
+func TestGraceDoesNotRunOutUnseen(t *testing.T) {
+	l := timeline{record: serviceRecord(spec{})}
+	l.at(0, cluster("c1", serving(one)))
+	lapsed := cluster("c1", unready(one))
+	l.at(1, lapsed)
+	assert.Equal(t, []string{one}, l.at(1000, lost(lapsed)))
+	assert.Empty(t, l.at(1001, lapsed))
+}

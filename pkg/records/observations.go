@@ -41,6 +41,8 @@ type Cluster struct {
 	// Partial is set if Objects has only what records once named, so that an
 	// object missing from it may exist.
 	Partial bool
+	// Excused is set if the member had never answered before this start either.
+	Excused bool
 }
 
 // Problem is the cause of a member's state. Its text holds no times or ports

@@ -32,6 +32,7 @@ func (s *server) lead(ctx context.Context, term replica.Term) {
 		case <-time.After(upkeepRetryWait):
 		}
 	}
+	s.members.Reconsider()
 	ended, err := s.view.Activate(ctx, term.Epoch, term.Revision)
 	if err != nil {
 		return

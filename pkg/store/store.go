@@ -18,6 +18,9 @@ var (
 	ErrNotAttempted = errors.New("the write was not attempted")
 )
 
+// ErrRolledBack ends a watch on a store that has gone back in time.
+var ErrRolledBack = errors.New("the store is at an older revision than before, as after a restore")
+
 // Entry is a key's value, and the revision of the write that set it. Revisions
 // are positive, and grow with each change of any key.
 type Entry struct {

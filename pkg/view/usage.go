@@ -15,10 +15,16 @@ func (v *View) RelyingOn(cluster string) []string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.flush()
+	// A member that waits for a finalizer is as good as gone.
+	stays := func(g records.Given) bool {
+		it := v.MemberClusters.items[v.MemberClusters.key("", g.Cluster)]
+		return g.Cluster != cluster && (it == nil || it.stored.GetDeletionTimestamp() == nil)
+	}
+	gives := func(g records.Given) bool { return g.Cluster == cluster }
 	var relying []string
 	for it := range v.dependents[records.Input{Kind: records.InputClusters}] {
 		for _, given := range it.memory {
-			if len(given) == 1 && given[0].Cluster == cluster && it.stored.GetDeletionTimestamp() == nil {
+			if slices.ContainsFunc(given, gives) && !slices.ContainsFunc(given, stays) && it.stored.GetDeletionTimestamp() == nil {
 				kind, _ := recordKind(it.stored)
 				relying = append(relying, kind+" "+it.stored.GetNamespace()+"/"+it.stored.GetName())
 				break

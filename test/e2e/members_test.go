@@ -116,6 +116,19 @@ func TestAMembersLabelsAndTopologyLast(t *testing.T) {
 	assert.Equal(t, endpoint.Spec, s.awaitAddresses("web", "192.0.2.3").Spec)
 }
 
+func TestAMemberThatIsBeingDeletedHoldsNoAddress(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.serve(c1, "web", "192.0.2.1")
+	s.serve(c3, "web", "192.0.2.3")
+	s.startServer(fleet.Endpoints(c1, c3))
+	s.createRecord("web", spec{})
+	s.awaitAddresses("web", "192.0.2.1", "192.0.2.3")
+	foreground := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}
+	s.must(s.api.MemberClusters().Delete(s.ctx, "c1", foreground))
+	assert.True(t, apierrors.IsForbidden(s.api.MemberClusters().Delete(s.ctx, "c3", foreground)))
+}
+
 func TestAMemberFromASecret(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)

@@ -95,6 +95,16 @@ func testCompareAndSwapAndWatch(t *testing.T, s store.Store) {
 	require.True(t, events[2].Deleted && events[2].Key == key && events[2].Revision > second, events[2])
 }
 
+func TestAWatchNoticesARestoredEtcd(t *testing.T) {
+	t.Parallel()
+	s, err := etcd.Open(t.Context(), etcd.Config{Servers: []string{rig.EtcdURL}, Prefix: "/" + uniqueName(t)})
+	require.NoError(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	require.ErrorIs(t, s.Watch(ctx, 1<<40, nil), store.ErrRolledBack)
+	require.NoError(t, s.Close())
+}
+
 func testOneWriterWins(t *testing.T, s store.Store) {
 	revision, err := s.Put(t.Context(), "/contested", []byte("x"), 0)
 	require.NoError(t, err)

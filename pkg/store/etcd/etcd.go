@@ -2,17 +2,23 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/mcdns/mcdns/pkg/store"
 )
 
 // DefaultPrefix is that of the embedded store.
 const DefaultPrefix = "/mcdns"
+
+const rollbackCheckPeriod = 5 * time.Second
 
 type etcdStore struct {
 	client *clientv3.Client
@@ -57,8 +63,11 @@ func (s *etcdStore) List(ctx context.Context) ([]store.Entry, int64, error) {
 
 func (s *etcdStore) Watch(ctx context.Context, after int64, handle func([]store.Event) error) error {
 	// Without a leader required, a watch on a cut-off etcd member stays open and silent.
-	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(clientv3.WithRequireLeader(ctx))
+	defer cancel(nil)
+	var seen atomic.Int64
+	seen.Store(after)
+	go s.cancelOnRollback(ctx, &seen, cancel)
 	for response := range s.client.Watch(ctx, s.prefix+"/", clientv3.WithPrefix(), clientv3.WithRev(after+1)) {
 		if err := response.Err(); err != nil {
 			return err
@@ -74,11 +83,23 @@ func (s *etcdStore) Watch(ctx context.Context, after int64, handle func([]store.
 				Deleted: event.Type == clientv3.EventTypeDelete,
 			}
 		}
+		seen.Store(events[len(events)-1].Revision)
 		if err := handle(events); err != nil {
 			return err
 		}
 	}
-	return errors.New("the watch on etcd ended")
+	return cmp.Or(context.Cause(ctx), errors.New("the watch on etcd ended"))
+}
+
+// cancelOnRollback notices a restore from a backup, after which a watch would
+// wait in silence for a revision that is far off again.
+func (s *etcdStore) cancelOnRollback(ctx context.Context, seen *atomic.Int64, cancel context.CancelCauseFunc) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		before := seen.Load()
+		if response, err := s.client.Get(ctx, s.prefix+"/", clientv3.WithCountOnly()); err == nil && response.Header.GetRevision() < before {
+			cancel(store.ErrRolledBack)
+		}
+	}, rollbackCheckPeriod)
 }
 
 func (s *etcdStore) Close() error {

@@ -90,7 +90,23 @@ func (s *kubeStore) List(ctx context.Context) ([]store.Entry, int64, error) {
 
 func (s *kubeStore) Watch(ctx context.Context, after int64, handle func([]store.Event) error) (err error) {
 	for err == nil {
-		after, err = s.watchOnce(ctx, after, handle)
+		before := after
+		// A watch from a revision that is far off again would just stay silent.
+		if after, err = s.watchOnce(ctx, after, handle); err == nil && after == before {
+			err = s.checkReached(ctx, after)
+		}
+	}
+	return err
+}
+
+func (s *kubeStore) checkReached(ctx context.Context, revision int64) error {
+	var page entryList
+	if err := s.client.Get().Resource(resource).Param("limit", "1").Timeout(watchTimeout).Do(ctx).Into(&page); err != nil {
+		return err
+	}
+	current, err := parseRevision(page.ResourceVersion)
+	if err == nil && current < revision {
+		return store.ErrRolledBack
 	}
 	return err
 }
