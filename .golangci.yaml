@@ -49,6 +49,15 @@ linters:
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
+        publishing:
+          files: ["**/pkg/writer/**", "**/pkg/provider/**", "**/pkg/nameserver/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
         view:
           files: ["**/pkg/view/**", "!$test"]
           deny:
@@ -58,6 +67,9 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/writer, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/provider, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/nameserver, desc: it is a layer above}
         store:
           files: ["**/pkg/store/**", "!$test"]
           deny:
@@ -67,6 +79,9 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/writer, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/provider, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/nameserver, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
         member:
           files: ["**/pkg/member/**", "**/pkg/lookup/**", "!$test"]
@@ -77,6 +92,9 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/writer, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/provider, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/nameserver, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
         records:
@@ -88,6 +106,9 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/writer, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/provider, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/nameserver, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
@@ -104,13 +125,16 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/writer, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/provider, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/nameserver, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/lookup, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/records, desc: it is a layer above}
         dnsname:
-          files: ["**/pkg/dnsname/**", "!$test"]
+          files: ["**/pkg/dnsname/**", "**/pkg/rrdata/**", "!$test"]
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
@@ -118,6 +142,9 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/checkpoint, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/writer, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/provider, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/nameserver, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}

@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := build
-.PHONY: build run test test-interop soak bench lint generate verify kubernetes
+.PHONY: build run test test-interop soak bench lint generate verify kubernetes dns-servers
 
 build:
 	@echo "==> Building bin/mcdns (the first build takes a few minutes)"
@@ -8,18 +8,21 @@ build:
 kubernetes:
 	@hack/install-kubernetes.sh
 
+dns-servers:
+	@hack/install-dns.sh
+
 # Starts a host, two members and mcdns on loopback. ONCE=1 exits after the tour.
 run: kubernetes build
 	@go build -o bin/demo ./test/demo
 	@exec bin/demo --mcdns bin/mcdns $(if $(filter-out 0,$(ONCE)),--once)
 
 # One package at a time: the end-to-end tests need the processors to themselves.
-test: kubernetes
+test: kubernetes dns-servers
 	go test -race -count=1 -p 1 -timeout 30m ./...
 
-test-interop: kubernetes
+test-interop: kubernetes dns-servers
 	@hack/install-interop.sh
-	CI=true go test -tags interop -count=1 -timeout 20m -v ./test/interop
+	CI=true go test -tags interop -count=1 -timeout 20m -v ./test/interop -bench . -benchtime 11x
 
 DURATION ?= 15m
 soak: kubernetes

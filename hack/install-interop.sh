@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes sure that external-dns and PowerDNS are there for the interop tests.
+# Makes sure that external-dns is there for the interop tests.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
@@ -9,31 +9,3 @@ for version in v0.20.0 v0.21.0; do
   GOBIN=$cache/external-dns-$version go install "sigs.k8s.io/external-dns@$version"
   ln -sf "$cache/external-dns-$version/external-dns" "$cache/bin/external-dns-$version"
 done
-
-have pdns_server sqlite3 && exit 0
-if ! command -v apt-get >/dev/null; then
-  echo "Install PowerDNS (pdns_server) with its SQLite backend, and sqlite3, and put them on PATH." >&2
-  exit 1
-fi
-
-# Unpacked, not installed: that needs no root and starts no service on port 53.
-say "Unpacking PowerDNS from Debian's packages into $cache"
-tree=$cache/powerdns
-debs=$(mktemp -d)
-trap 'rm -rf "$debs"' EXIT
-mkdir -p "$debs/lists/partial" "$tree"
-apt=(apt-get -qq -o "Dir::State::Lists=$debs/lists" -o "Dir::Cache=$debs" -o "APT::Sandbox::User=$(id -un)")
-"${apt[@]}" update
-wanted=(pdns-server pdns-backend-sqlite3 sqlite3)
-mapfile -t missing < <("${apt[@]}" --simulate install --no-install-recommends "${wanted[@]}" | awk '$1 == "Inst" { print $2 }')
-(cd "$debs" && "${apt[@]}" download "${wanted[@]}" "${missing[@]}")
-for deb in "$debs"/*.deb; do dpkg -x "$deb" "$tree"; done
-
-modules=$(dirname "$(find "$tree" -name libgsqlite3backend.so)")
-libraries=$(dirname "$modules")
-wrap() {
-  printf '#!/bin/sh\nLD_LIBRARY_PATH=%q exec %s "$@"\n' "$libraries:${libraries/\/usr\/lib\//\/lib\/}" "$(printf '%q ' "${@:2}")" >"$cache/bin/$1"
-  chmod +x "$cache/bin/$1"
-}
-wrap sqlite3 "$tree/usr/bin/sqlite3"
-wrap pdns_server "$tree/usr/sbin/pdns_server" "--module-dir=$modules"

@@ -29,10 +29,12 @@ type serveOptions struct {
 	addressGrace       time.Duration
 	systemNamespace    string
 	resolver           string
+	dnsListen          string
 	federationName     string
 	zoneName           string
 
 	store          storeOptions
+	providers      providersOptions
 	serving        *genericoptions.SecureServingOptionsWithLoopback
 	authentication *genericoptions.DelegatingAuthenticationOptions
 	authorization  *genericoptions.DelegatingAuthorizationOptions
@@ -68,6 +70,9 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.federationName, "federation-name", "", "Name of a Domain to create at start if it is missing. Needs --zone-name.")
 	flags.StringVar(&o.zoneName, "zone-name", "", "DNS domain of the Domain that --federation-name creates.")
 
+	flags.StringVar(&o.dnsListen, "dns-listen", "", "ADDRESS:PORT of an authoritative name server for the Domains, on UDP and TCP. None if absent.")
+
+	o.providers.addFlags(flags)
 	o.store.addFlags(flags)
 	o.serving.AddFlags(flags)
 	flags.Lookup("cert-dir").Usage = "Folder for the self-signed certificate that is used without --tls-cert-file. If absent, DATA-DIR/certs with the embedded store, else memory."

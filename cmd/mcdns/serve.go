@@ -7,15 +7,21 @@ import (
 	"net"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 
 	"github.com/mcdns/mcdns/pkg/member"
+	"github.com/mcdns/mcdns/pkg/nameserver"
 	"github.com/mcdns/mcdns/pkg/server"
 )
+
+const hostRetryWait = 2 * time.Second
 
 func newServeCommand() *cobra.Command {
 	o := newServeOptions()
@@ -54,26 +60,52 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 	if config.AdvertiseAddress, err = o.store.replicaAddress(o.serving.SecureServingOptions); err != nil {
 		return err
 	}
+	if config.Targets, err = o.providers.targets(); err != nil {
+		return err
+	}
 	host, err := o.hostConfig()
 	if err != nil {
 		return err
 	}
 	config.Members.Host = host
-	unsupported, err := server.UnsupportedAdmission(host)
-	if err != nil {
-		return fmt.Errorf("%w; check --kubeconfig", err)
+	// DNS must not depend on the host, unless the store does.
+	needsHost := o.store.kind == storeKube || (len(config.Targets) == 0 && o.dnsListen == "")
+	unsupported, hostErr := server.UnsupportedAdmission(host)
+	if hostErr != nil && (needsHost || apierrors.IsUnauthorized(hostErr) || apierrors.IsForbidden(hostErr)) {
+		return fmt.Errorf("%w; check --kubeconfig", hostErr)
 	}
 
 	if config.Store, err = o.store.open(ctx, host); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, config.Store.Close()) }()
-
-	if config.API, err = o.apiConfig(); err != nil {
+	if o.dnsListen != "" {
+		if config.NameServer, err = nameserver.Listen(ctx, o.dnsListen); err != nil {
+			return fmt.Errorf("--dns-listen: %w", err)
+		}
+	}
+	api, err := o.servingConfig()
+	if err != nil {
 		return err
 	}
-	if err := server.AddAdmission(config.API, host, unsupported); err != nil {
-		return err
+	if hostErr == nil {
+		if err := o.delegateTo(host, api, unsupported); err != nil {
+			return err
+		}
+	}
+	config.API = func(ctx context.Context) (*genericapiserver.RecommendedConfig, error) {
+		for hostErr != nil {
+			klog.ErrorS(hostErr, "The API waits for the host; DNS goes on without it")
+			select {
+			case <-ctx.Done():
+				return api, nil
+			case <-time.After(hostRetryWait):
+			}
+			if unsupported, hostErr = server.UnsupportedAdmission(host); hostErr == nil {
+				hostErr = o.delegateTo(host, api, unsupported)
+			}
+		}
+		return api, nil
 	}
 	return server.Run(ctx, config)
 }
@@ -97,7 +129,7 @@ func (o *serveOptions) hostConfig() (*rest.Config, error) {
 	return config, nil
 }
 
-func (o *serveOptions) apiConfig() (*genericapiserver.RecommendedConfig, error) {
+func (o *serveOptions) servingConfig() (*genericapiserver.RecommendedConfig, error) {
 	config := server.NewAPIConfig()
 	if o.serving.ServerCert.CertDirectory == "" && o.store.kind == storeEmbedded {
 		o.serving.ServerCert.CertDirectory = filepath.Join(o.store.dataDir, "certs")
@@ -116,11 +148,15 @@ func (o *serveOptions) apiConfig() (*genericapiserver.RecommendedConfig, error) 
 	if err := o.serving.ApplyToConfig(&config.Config); err != nil {
 		return nil, fmt.Errorf("%w; check --bind-address, --secure-port and the --tls flags", err)
 	}
+	return config, nil
+}
+
+func (o *serveOptions) delegateTo(host *rest.Config, config *genericapiserver.RecommendedConfig, unsupportedAdmission []string) error {
 	if err := o.authentication.ApplyTo(&config.Authentication, config.SecureServing, config.OpenAPIConfig); err != nil {
-		return nil, fmt.Errorf("delegating authentication to the host: %w", err)
+		return fmt.Errorf("delegating authentication to the host: %w", err)
 	}
 	if err := o.authorization.ApplyTo(&config.Authorization); err != nil {
-		return nil, fmt.Errorf("delegating authorization to the host: %w", err)
+		return fmt.Errorf("delegating authorization to the host: %w", err)
 	}
-	return config, nil
+	return server.AddAdmission(config, host, unsupportedAdmission)
 }

@@ -5,6 +5,7 @@ package dnsname
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"unicode/utf8"
 
@@ -122,4 +123,19 @@ func checkLabel(label string, syntax Syntax) error {
 		return errors.New("must not have a label that starts or ends with a hyphen")
 	}
 	return nil
+}
+
+// Within reports whether a canonical name is a domain, or is under it.
+func Within(name, domain string) bool {
+	rest, found := strings.CutSuffix(name, domain)
+	return found && (rest == "" || strings.HasSuffix(rest, "."))
+}
+
+// Ancestry yields a canonical name, then its parent, and so on.
+func Ancestry(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for rest := name; rest != "" && yield(rest); {
+			_, rest, _ = strings.Cut(rest, ".")
+		}
+	}
 }

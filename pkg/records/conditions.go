@@ -48,6 +48,8 @@ func (e *evaluation) ready(object string, findings []finding, unservedHosts []st
 			list(unservedHosts)))
 	case len(e.names.spoiled) > 0:
 		return notReady(v1alpha1.ReasonInvalidName, describeSpoiled(sortedSet(e.names.spoiled)))
+	case len(e.names.lost) > 0:
+		return notReady(v1alpha1.ReasonConflict, describeLost(e.names.lost))
 	default:
 		return condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonServing,
 			fmt.Sprintf("served by %d of %d clusters: %s", len(serving), len(findings), list(serving)))
@@ -72,6 +74,10 @@ func noServingCluster(object string, findings []finding) string {
 		message += "; the last addresses stay in DNS for now"
 	}
 	return message
+}
+
+func describeLost(lost []string) string {
+	return describeSpoiled(sortedSet(lost)) + "; this object takes over when the owner lets go, and its other names are served"
 }
 
 func describeSpoiled(spoiled []string) string {

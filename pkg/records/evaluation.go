@@ -40,9 +40,13 @@ type evaluation struct {
 	failedLookup, pendingLookup string
 }
 
-func newEvaluation(world *World, previous Memory, ttl v1alpha1.TTL, selector *metav1.LabelSelector) *evaluation {
-	e := &evaluation{world: world, previous: previous, names: newNameSet(ttl)}
+func newEvaluation(record metav1.Object, world *World, previous Memory, ttl v1alpha1.TTL, selector *metav1.LabelSelector) *evaluation {
+	e := &evaluation{world: world, previous: previous, names: newNameSet(record, world, ttl), clusters: selectClusters(world, selector)}
 	e.read(Input{Kind: InputClusters})
+	return e
+}
+
+func selectClusters(world *World, selector *metav1.LabelSelector) (clusters []*Cluster) {
 	selected := labels.Everything()
 	if selector != nil {
 		// Validation has seen the selector. Were it bad, all members is the safe reading.
@@ -52,10 +56,10 @@ func newEvaluation(world *World, previous Memory, ttl v1alpha1.TTL, selector *me
 	}
 	for i := range world.Clusters {
 		if cluster := &world.Clusters[i]; selected.Matches(labels.Set(cluster.Labels)) {
-			e.clusters = append(e.clusters, cluster)
+			clusters = append(clusters, cluster)
 		}
 	}
-	return e
+	return clusters
 }
 
 func (e *evaluation) read(input Input) {

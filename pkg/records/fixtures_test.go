@@ -73,7 +73,10 @@ func cluster(name string, o *objects, regionAndZones ...string) Cluster {
 func world(lookups map[string]Lookup, clusters ...Cluster) *World {
 	return &World{
 		SystemNamespace: "system", Clusters: clusters,
-		Domain: func(name string) (string, bool) { return "Example.COM.", name == "d" },
+		Domain: func(name string) *v1alpha1.Domain {
+			return map[string]*v1alpha1.Domain{"d": {Domain: "Example.COM."}, "copy": {Domain: "example.com", Fallback: v1alpha1.FallbackCopy}}[name]
+		},
+		Rival:  func(metav1.Object, string) (Owner, bool) { return Owner{}, false },
 		Lookup: func(hostname string) Lookup { return lookups[hostname] },
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // ForIngress computes an IngressDNSRecord. Conditions come without times.
 func ForIngress(record *v1alpha1.IngressDNSRecord, world *World, previous Memory) (v1alpha1.IngressDNSRecordStatus, Result) {
-	e := newEvaluation(world, previous, record.Spec.RecordTTL, record.Spec.ClusterSelector)
+	e := newEvaluation(record, world, previous, record.Spec.RecordTTL, record.Spec.ClusterSelector)
 	e.read(Input{Kind: InputIngress, Namespace: record.Namespace, Name: ingressName(record)})
 	e.subject = ingressName(record) + "/" + record.Spec.IngressClassName
 	hosts := e.names.hosts(record.Spec.Hosts)

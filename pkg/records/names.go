@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/dnsname"
 )
@@ -19,15 +21,21 @@ const (
 // nameSet collects a record's endpoints. The first to add a name keeps it, so
 // that a CNAME never stands beside other data or points at itself.
 type nameSet struct {
-	ttl       v1alpha1.TTL
-	endpoints []v1alpha1.Endpoint
-	taken     map[string]bool
+	claimant metav1.Object
+	world    *World
+	// copyParent is set where a name falls back by repeating addresses.
+	copyParent bool
+	ttl        v1alpha1.TTL
+	endpoints  []v1alpha1.Endpoint
+	taken      map[string]bool
 	// spoiled says, for each name that had to be left out, why.
 	spoiled []string
+	// lost says the same of the names that belong to other objects.
+	lost []string
 }
 
-func newNameSet(ttl v1alpha1.TTL) nameSet {
-	return nameSet{ttl: cmp.Or(ttl, defaultTTL), taken: map[string]bool{}}
+func newNameSet(claimant metav1.Object, world *World, ttl v1alpha1.TTL) nameSet {
+	return nameSet{claimant: claimant, world: world, ttl: cmp.Or(ttl, defaultTTL), taken: map[string]bool{}}
 }
 
 func (s *nameSet) spoil(format string, args ...any) {
@@ -66,6 +74,10 @@ func (s *nameSet) fits(name string) bool {
 func (s *nameSet) take(name string) bool {
 	free := !s.taken[name]
 	s.taken[name] = true
+	if owner, lost := s.world.Rival(s.claimant, name); lost && free {
+		s.lost = append(s.lost, owner.Describe(name, s.claimant.GetNamespace()))
+		return false
+	}
 	return free
 }
 
@@ -89,8 +101,12 @@ func (s *nameSet) addAddresses(name string, p pool, labels map[string]string) {
 	s.add(name, v1alpha1.RecordTypeAAAA, ttl, sortedSet(v6), labels)
 }
 
-func (s *nameSet) addAlias(name, target string, labels map[string]string) {
-	if s.take(name) {
+// addAlias points a name at a target that holds a pool's addresses. If the
+// target is another object's, traffic must not follow it there.
+func (s *nameSet) addAlias(name, target string, p pool, labels map[string]string) {
+	if _, lost := s.world.Rival(s.claimant, target); lost {
+		s.addAddresses(name, p, labels)
+	} else if s.take(name) {
 		s.add(name, v1alpha1.RecordTypeCNAME, s.ttl, []string{target}, labels)
 	}
 }

@@ -5,6 +5,8 @@ package records
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 )
 
@@ -15,8 +17,11 @@ type World struct {
 	// AddressGrace is how long a record's last address outlives its Service's readiness.
 	AddressGrace time.Duration
 	Now          time.Time
-	// Domain returns the domain, as typed, of the named Domain in effect.
-	Domain func(name string) (string, bool)
+	// Domain returns the named Domain in effect, or nil.
+	Domain func(name string) *v1alpha1.Domain
+	// Rival returns the object that owns a name which the given one claims, if
+	// that is another.
+	Rival func(claimant metav1.Object, name string) (Owner, bool)
 	// Clusters are sorted by name.
 	Clusters []Cluster
 	// Lookup returns what is known of a load balancer's hostname.
@@ -118,6 +123,8 @@ const (
 	InputIngressHost
 	InputNodeAddresses
 	InputHostname
+	// InputHolds is the removals that wait to be released.
+	InputHolds
 )
 
 // Input names an observation, in whichever cluster. A result stays right until

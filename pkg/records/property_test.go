@@ -51,6 +51,10 @@ func TestEveryAnswerIsAValidZone(t *testing.T) {
 		status, result := ForService(record, world(lookups, clusters...), nil)
 		requireValidZone(t, result.Endpoints, round)
 
+		claims := Claims(record, world(lookups, clusters...))
+		for _, e := range result.Endpoints {
+			require.True(t, slices.ContainsFunc(claims, func(c Claim) bool { return c.Name == e.DNSName }), "round %d: %s is not claimed", round, e.DNSName)
+		}
 		anyServing := slices.ContainsFunc(status.DNS, func(c v1alpha1.ClusterDNS) bool { return c.Reason == v1alpha1.ClusterServing })
 		if ready(status.Conditions).Reason != v1alpha1.ReasonInvalidName {
 			require.Equal(t, anyServing, len(result.Endpoints) > 0, "round %d", round)

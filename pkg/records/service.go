@@ -12,7 +12,7 @@ import (
 
 // ForService computes a ServiceDNSRecord. Conditions come without times.
 func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory) (v1alpha1.ServiceDNSRecordStatus, Result) {
-	e := newEvaluation(world, previous, record.Spec.RecordTTL, record.Spec.ClusterSelector)
+	e := newEvaluation(record, world, previous, record.Spec.RecordTTL, record.Spec.ClusterSelector)
 	name := cmp.Or(record.Spec.ServiceName, record.Name)
 	object := "Service " + record.Namespace + "/" + name
 	e.subject = name
@@ -28,9 +28,10 @@ func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory
 	}
 
 	var status v1alpha1.ServiceDNSRecordStatus
-	typedDomain, domainFound := world.Domain(record.Spec.DomainRef)
-	if domainFound {
-		status.Domain, _ = e.names.canonical("the Domain's domain", typedDomain, dnsname.Host)
+	domain := world.Domain(record.Spec.DomainRef)
+	if domain != nil {
+		status.Domain, _ = e.names.canonical("the Domain's domain", domain.Domain, dnsname.Host)
+		e.names.copyParent = domain.Fallback == v1alpha1.FallbackCopy
 	}
 	if e.choose("", findings) {
 		e.names.addServiceNames(record, status.Domain, findings)
@@ -45,7 +46,7 @@ func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory
 		})
 	}
 	ready := e.ready(object, findings, nil)
-	if !domainFound {
+	if domain == nil {
 		ready = condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonDomainNotFound, fmt.Sprintf(
 			"there is no Domain %q in namespace %s: create it there, or correct spec.domainRef",
 			record.Spec.DomainRef, world.SystemNamespace))
@@ -70,7 +71,7 @@ func (s *nameSet) addServiceNames(record *v1alpha1.ServiceDNSRecord, domain stri
 	}
 	prefix, ok := s.canonical("spec.dnsPrefix", record.Spec.DNSPrefix, dnsname.Relative|dnsname.Wildcard)
 	if name := prefix + "." + domain; ok && s.fits(name) {
-		s.addAlias(name, global, nil)
+		s.addAlias(name, global, all, nil)
 	}
 }
 

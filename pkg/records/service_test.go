@@ -78,6 +78,15 @@ func TestServiceNames(t *testing.T) {
 			},
 			v1alpha1.ReasonServing,
 		},
+		"the Copy fallback": {
+			spec{DomainRef: "copy"},
+			[]Cluster{cluster("c1", serving("192.0.2.1"), "eu"), cluster("c2", &objects{}, "eu", "a"), cluster("c3", serving("192.0.2.3")), cluster("c4", &objects{}, "us")},
+			[]string{
+				"web.ns.copy.svc.a.eu.D 180 A 192.0.2.1", "web.ns.copy.svc.eu.D 180 A 192.0.2.1",
+				"web.ns.copy.svc.D 180 A 192.0.2.1 192.0.2.3", "web.ns.copy.svc.us.D 180 A 192.0.2.1 192.0.2.3",
+			},
+			v1alpha1.ReasonServing,
+		},
 		"external IPs": {
 			spec{AddressSource: v1alpha1.AddressSourceExternalIPs}, []Cluster{cluster("c1", sources)},
 			[]string{"P.D 180 A 192.0.2.2"}, v1alpha1.ReasonServing,
@@ -130,6 +139,17 @@ func TestAnUnansweredLookupKeepsTheLastAddress(t *testing.T) {
 
 	_, deleted := ForService(record, world(nil, cluster("c1", &objects{})), failed.Memory)
 	assert.Empty(t, deleted.Endpoints)
+}
+
+func TestNoAliasPointsAtAnothersName(t *testing.T) {
+	w := world(nil, cluster("c1", serving("192.0.2.1")), cluster("c2", &objects{}, "us"))
+	w.Rival = func(_ metav1.Object, name string) (Owner, bool) {
+		return Owner{Kind: "DNSEndpoint", Namespace: "secret-team", Name: "secret-name"}, name == "web.ns.d.svc.example.com"
+	}
+	status, result := ForService(serviceRecord(spec{DNSPrefix: "www"}), w, nil)
+	assert.Equal(t, []string{"P.us.D 180 A 192.0.2.1", "www.D 180 A 192.0.2.1"}, zone(result))
+	assert.Equal(t, v1alpha1.ReasonConflict, ready(status.Conditions).Reason)
+	assert.NotContains(t, ready(status.Conditions).Message, "secret")
 }
 
 func TestEndpointMeta(t *testing.T) {

@@ -25,6 +25,13 @@ func namePrefix(record *v1alpha1.ServiceDNSRecord) (string, error) {
 	return name + "." + record.Namespace + "." + record.Spec.DomainRef + ".svc", nil
 }
 
+func (p Place) name(prefix, domain string) string {
+	if p.Zone == "" {
+		return prefix + "." + p.Region + "." + domain
+	}
+	return prefix + "." + p.Zone + "." + p.Region + "." + domain
+}
+
 // addGeneratedNames adds the global, region and zone names, and returns the
 // global one if it is valid. Some cluster must have been chosen.
 func (s *nameSet) addGeneratedNames(record *v1alpha1.ServiceDNSRecord, domain string, findings []finding) (string, bool) {
@@ -41,22 +48,27 @@ func (s *nameSet) addGeneratedNames(record *v1alpha1.ServiceDNSRecord, domain st
 	if record.Spec.ExternalName != "" {
 		labels = map[string]string{"serviceName": record.Name}
 	}
-	s.addAddresses(global, poolOf(findings), labels)
+	all := poolOf(findings)
+	s.addAddresses(global, all, labels)
 
 	// A name is longer than its parent, so no CNAME points at one that did not fit.
-	for place, p := range s.poolsByPlace(findings) {
-		parent := global
-		name := prefix + "." + place.Region + "." + domain
-		if place.Zone != "" {
-			parent = name
-			name = prefix + "." + place.Zone + "." + place.Region + "." + domain
+	pools := s.poolsByPlace(findings)
+	for place, p := range pools {
+		parent, inherited := global, all
+		if region := (Place{Region: place.Region}); place.Zone != "" {
+			parent = region.name(prefix, domain)
+			if len(pools[region].addresses) > 0 {
+				inherited = *pools[region]
+			}
 		}
-		switch {
+		switch name := place.name(prefix, domain); {
 		case !s.fits(name):
 		case len(p.addresses) > 0:
 			s.addAddresses(name, *p, labels)
+		case s.copyParent:
+			s.addAddresses(name, inherited, labels)
 		default:
-			s.addAlias(name, parent, labels)
+			s.addAlias(name, parent, inherited, labels)
 		}
 	}
 	return global, true

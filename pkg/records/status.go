@@ -22,14 +22,24 @@ func ForDomain(domain *v1alpha1.Domain, world *World) v1alpha1.DomainStatus {
 	return v1alpha1.DomainStatus{Conditions: []metav1.Condition{ready}}
 }
 
-// ForStoredEndpoint computes the status of a DNSEndpoint that a user wrote.
-func ForStoredEndpoint(endpoint *v1alpha1.DNSEndpoint) v1alpha1.DNSEndpointStatus {
-	return v1alpha1.DNSEndpointStatus{
-		ObservedGeneration: endpoint.Generation,
-		Conditions: []metav1.Condition{
-			condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonAccepted, "the endpoints are served as they were written"),
-		},
+// ForStoredEndpoint computes a DNSEndpoint that a user wrote. The result holds
+// the endpoints that are its to publish.
+func ForStoredEndpoint(object *v1alpha1.DNSEndpoint, world *World) (v1alpha1.DNSEndpointStatus, Result) {
+	names := newNameSet(object, world, 0)
+	ready := condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonAccepted, "the endpoints are served as they were written")
+	for _, endpoint := range object.Spec.Endpoints {
+		if owner, lost := world.Rival(object, endpoint.DNSName); lost {
+			names.lost = append(names.lost, owner.Describe(endpoint.DNSName, object.Namespace))
+		} else if endpoint.RecordType == v1alpha1.RecordTypeNS && object.Namespace != world.SystemNamespace {
+			ready = condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonNotAllowed, "NS records count only in namespace "+world.SystemNamespace)
+		} else {
+			names.endpoints = append(names.endpoints, endpoint)
+		}
 	}
+	if len(names.lost) > 0 {
+		ready = condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonConflict, describeLost(names.lost))
+	}
+	return v1alpha1.DNSEndpointStatus{ObservedGeneration: object.Generation, Conditions: []metav1.Condition{ready}}, Result{Endpoints: names.sorted()}
 }
 
 // ForMember computes a MemberCluster's status.

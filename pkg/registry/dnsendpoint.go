@@ -15,14 +15,16 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 	apistorage "k8s.io/apiserver/pkg/storage"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/validation"
+	"github.com/mcdns/mcdns/pkg/view"
 )
 
-func endpointKind() kind[*v1alpha1.DNSEndpoint] {
+func endpointKind(v *view.View, systemNamespace string) kind[*v1alpha1.DNSEndpoint] {
 	type object = *v1alpha1.DNSEndpoint
 	return kind[object]{
 		singular:   "dnsendpoint",
@@ -32,6 +34,7 @@ func endpointKind() kind[*v1alpha1.DNSEndpoint] {
 		sameSpec:   func(a, b object) bool { return equality.Semantic.DeepEqual(a.Spec, b.Spec) },
 		prepare:    validation.CanonicalizeDNSEndpoint,
 		validate:   validation.ValidateDNSEndpoint,
+		admit:      func(e, old object) field.ErrorList { return admitEndpoint(v, systemNamespace, e, old) },
 		table: append(table[object]{
 			{name: "Names", description: "The DNS names, shortest first.", value: func(e object) string {
 				var names []string
@@ -46,6 +49,24 @@ func endpointKind() kind[*v1alpha1.DNSEndpoint] {
 			}},
 		}, readyAndFreshColumns(func(e object) []metav1.Condition { return e.Status.Conditions })...),
 	}
+}
+
+func admitEndpoint(v *view.View, systemNamespace string, object, old *v1alpha1.DNSEndpoint) (errs field.ErrorList) {
+	const maxErrors = 100
+	claimed := map[string]bool{}
+	for _, endpoint := range old.Spec.Endpoints {
+		claimed[endpoint.DNSName] = true
+	}
+	for i, endpoint := range object.Spec.Endpoints {
+		path := field.NewPath("spec", "endpoints").Index(i)
+		if endpoint.RecordType == v1alpha1.RecordTypeNS && object.Namespace != systemNamespace {
+			errs = append(errs, field.Forbidden(path.Child("recordType"), "NS hands a domain to another server, so it is allowed only in namespace "+systemNamespace))
+		}
+		if owner, taken := v.Rival(object, endpoint.DNSName); taken && !claimed[endpoint.DNSName] {
+			errs = append(errs, field.Forbidden(path.Child("dnsName"), owner.Describe(endpoint.DNSName, object.Namespace)+": choose another name"))
+		}
+	}
+	return errs[:min(len(errs), maxErrors)]
 }
 
 func finalTargets(endpoints []v1alpha1.Endpoint) []string {
@@ -119,8 +140,8 @@ func (s endpointStorage) DeleteCollection(ctx context.Context, validate rest.Val
 ) (runtime.Object, error) {
 	const computedField = "computed"
 	storedOnly := *s.Store
-	storedOnly.PredicateFunc = func(label labels.Selector, field fields.Selector) apistorage.SelectionPredicate {
-		predicate := s.PredicateFunc(label, fields.AndSelectors(field, fields.OneTermEqualSelector(computedField, "false")))
+	storedOnly.PredicateFunc = func(label labels.Selector, selector fields.Selector) apistorage.SelectionPredicate {
+		predicate := s.PredicateFunc(label, fields.AndSelectors(selector, fields.OneTermEqualSelector(computedField, "false")))
 		predicate.GetAttrs = predicate.GetAttrs.WithFieldMutation(func(object runtime.Object, set fields.Set) error {
 			set[computedField] = strconv.FormatBool(isComputed(object.(*v1alpha1.DNSEndpoint).Name))
 			return nil

@@ -22,8 +22,10 @@ func domainKind(systemNamespace string) kind[*v1alpha1.Domain] {
 		newObject:  func() object { return &v1alpha1.Domain{} },
 		newList:    func() runtime.Object { return &v1alpha1.DomainList{} },
 		copyStatus: func(to, from object) { to.Status = from.Status },
-		sameSpec:   func(a, b object) bool { return a.Domain == b.Domain && a.NameServer == b.NameServer },
-		validate:   validation.ValidateDomain,
+		sameSpec: func(a, b object) bool {
+			return a.Domain == b.Domain && a.NameServer == b.NameServer && a.Fallback == b.Fallback
+		},
+		validate: validation.ValidateDomain,
 		prepare: func(d object) {
 			if d.Namespace == systemNamespace && d.DeletionTimestamp == nil && !slices.Contains(d.Finalizers, v1alpha1.DomainInUseFinalizer) {
 				d.Finalizers = append(d.Finalizers, v1alpha1.DomainInUseFinalizer)

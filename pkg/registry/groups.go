@@ -39,7 +39,7 @@ func Groups(v *view.View, systemNamespace string) []*genericapiserver.APIGroupIn
 	domains := newStorage(scheme, v.Domains, domainKind(systemNamespace))
 	serviceRecords := newStorage(scheme, v.ServiceRecords, serviceRecordKind())
 	ingressRecords := newStorage(scheme, v.IngressRecords, ingressRecordKind())
-	endpoints := newStorage(scheme, v.Endpoints, endpointKind())
+	endpoints := newStorage(scheme, v.Endpoints, endpointKind(v, systemNamespace))
 	members := newStorage(scheme, v.MemberClusters, memberKind())
 
 	own := newGroup(scheme, v1alpha1.SchemeGroupVersion, map[string]rest.Storage{

@@ -22,6 +22,8 @@ type kind[T view.Object] struct {
 	copyStatus    func(to, from T)
 	sameSpec      func(a, b T) bool
 	validate      func(T) field.ErrorList
+	// admit, if set, checks a valid object against the others. old is empty on creation.
+	admit func(object, old T) field.ErrorList
 	// prepare, which amends what a user wrote, and warnings are optional.
 	prepare  func(T)
 	warnings func(T) []string
@@ -77,16 +79,24 @@ func (s strategy[T]) PrepareForUpdate(_ context.Context, object, old runtime.Obj
 }
 
 func (s strategy[T]) Validate(_ context.Context, object runtime.Object) field.ErrorList {
-	return s.kind.validate(object.(T))
+	return s.validate(object.(T), s.kind.newObject())
+}
+
+func (s strategy[T]) validate(object, old T) field.ErrorList {
+	errs := s.kind.validate(object)
+	if len(errs) == 0 && s.kind.admit != nil {
+		return s.kind.admit(object, old)
+	}
+	return errs
 }
 
 // ValidateUpdate lets an unchanged spec pass, so that a finalizer can be removed
 // from an object that a laxer release stored. The library checks the metadata.
-func (s strategy[T]) ValidateUpdate(ctx context.Context, object, old runtime.Object) field.ErrorList {
+func (s strategy[T]) ValidateUpdate(_ context.Context, object, old runtime.Object) field.ErrorList {
 	if s.kind.sameSpec(object.(T), old.(T)) {
 		return nil
 	}
-	return s.Validate(ctx, object)
+	return s.validate(object.(T), old.(T))
 }
 
 func (s strategy[T]) WarningsOnCreate(_ context.Context, object runtime.Object) []string {

@@ -108,14 +108,16 @@ func statusColumn[T view.Object](conditionType string, conditions func(T) []meta
 	}}
 }
 
-// explanationColumns show the first condition that is false, else the first.
+// explanationColumns show the first condition that tells of trouble, else the first.
 func explanationColumns[T view.Object](conditions func(T) []metav1.Condition) table[T] {
 	telling := func(object T) metav1.Condition {
 		all := conditions(object)
 		if len(all) == 0 {
 			return metav1.Condition{}
 		}
-		return all[max(0, slices.IndexFunc(all, func(c metav1.Condition) bool { return c.Status != metav1.ConditionTrue }))]
+		return all[max(0, slices.IndexFunc(all, func(c metav1.Condition) bool {
+			return (c.Status == metav1.ConditionTrue) == (c.Type == v1alpha1.ConditionDeletionsHeld)
+		}))]
 	}
 	return table[T]{
 		{name: "Reason", description: "Why the object is as it is.", value: func(object T) string { return telling(object).Reason }},

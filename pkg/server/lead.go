@@ -45,6 +45,9 @@ func (s *server) lead(ctx context.Context, term replica.Term) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	work.Go(func() { s.checkpoints.Write(ctx) })
+	if len(s.config.Targets) > 0 {
+		work.Go(func() { s.writer.Run(ctx) })
+	}
 	for wait := upkeepPeriod; ; {
 		select {
 		case <-ctx.Done():

@@ -10,17 +10,20 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apiserver/pkg/authentication/request/union"
 	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/utils/clock"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/checkpoint"
 	"github.com/mcdns/mcdns/pkg/lookup"
 	"github.com/mcdns/mcdns/pkg/member"
+	"github.com/mcdns/mcdns/pkg/nameserver"
 	"github.com/mcdns/mcdns/pkg/records"
 	"github.com/mcdns/mcdns/pkg/registry"
 	"github.com/mcdns/mcdns/pkg/replica"
 	"github.com/mcdns/mcdns/pkg/store"
 	"github.com/mcdns/mcdns/pkg/view"
+	"github.com/mcdns/mcdns/pkg/writer"
 )
 
 // defaultWarmUpLimit applies where members are never lost.
@@ -28,9 +31,14 @@ const defaultWarmUpLimit = 30 * time.Second
 
 // Config holds what a server is made from.
 type Config struct {
-	API     *genericapiserver.RecommendedConfig
-	Store   store.Store
-	Members member.Config
+	// API returns the API server's settings, which takes the host. It may wait for
+	// that, while the rest runs.
+	API func(context.Context) (*genericapiserver.RecommendedConfig, error)
+	// Targets are the DNS providers, and NameServer is optional.
+	Targets    []writer.Target
+	NameServer *nameserver.Listener
+	Store      store.Store
+	Members    member.Config
 	// SweepNamespaces is set for a store that lives and dies with the host.
 	SweepNamespaces bool
 	// AdvertiseAddress is HOST:PORT, or empty if the store is not shared.
@@ -50,7 +58,7 @@ type server struct {
 	replica     *replica.Replica
 	view        *view.View
 	checkpoints *checkpoint.Keeper
-	api         *genericapiserver.GenericAPIServer
+	writer      *writer.Writer
 	// prepared is set once the first term has done the work of a start.
 	prepared bool
 }
@@ -79,22 +87,38 @@ func newServer(config Config) (s *server, err error) {
 	}
 	s.view = view.New(view.Config{
 		Store: s.replica.Fenced(), MayServe: s.replica.HoldsLease, Members: s.members, Resolver: s.lookups, Clock: clock.RealClock{},
-		SystemNamespace: config.Members.SystemNamespace, AddressGrace: config.AddressGrace,
+		SystemNamespace: config.Members.SystemNamespace, AddressGrace: config.AddressGrace, Publishing: len(config.Targets) > 0,
 		// A silent member's checkpoint comes into use just after StaleAfter.
 		WarmUpLimit: max(cmp.Or(config.Members.LostAfter, defaultWarmUpLimit), config.Members.StaleAfter*3/2),
 	})
 	s.checkpoints = &checkpoint.Keeper{Store: s.replica.Fenced(), View: s.view, Members: s.members, Lookups: s.lookups}
+	s.writer = writer.New(writer.Config{
+		Targets: config.Targets, View: s.view, Store: s.replica.Fenced(), MayWrite: s.replica.HoldsLease,
+		SystemNamespace: config.Members.SystemNamespace,
+	})
+	return s, legacyregistry.Register(s.writer.HeldDeletions)
+}
 
-	api := config.API
-	api.SecureServing.SNICerts = append(api.SecureServing.SNICerts, s.replica.ServingCertificate())
-	api.Authentication.Authenticator = union.New(s.replica, api.Authentication.Authenticator)
-	api.BuildHandlerChainFunc = func(handler http.Handler, c *genericapiserver.Config) http.Handler {
+func (s *server) serveAPI(ctx context.Context) error {
+	config, err := s.config.API(ctx)
+	if err != nil || ctx.Err() != nil {
+		return err
+	}
+	config.SecureServing.SNICerts = append(config.SecureServing.SNICerts, s.replica.ServingCertificate())
+	config.Authentication.Authenticator = union.New(s.replica, config.Authentication.Authenticator)
+	config.BuildHandlerChainFunc = func(handler http.Handler, c *genericapiserver.Config) http.Handler {
 		return genericapiserver.DefaultBuildHandlerChain(s.replica.Forward(handler, c.Serializer), c)
 	}
-	if s.api, err = api.Complete().New("mcdns", genericapiserver.NewEmptyDelegate()); err != nil {
-		return nil, err
+	api, err := config.Complete().New("mcdns", genericapiserver.NewEmptyDelegate())
+	if err != nil {
+		return err
 	}
-	return s, s.api.InstallAPIGroups(registry.Groups(s.view, config.Members.SystemNamespace)...)
+	if err := api.InstallAPIGroups(registry.Groups(s.view, s.config.Members.SystemNamespace)...); err != nil {
+		return err
+	}
+	prepared := api.PrepareRun()
+	unpublishExternalDNS(api)
+	return prepared.RunWithContext(ctx)
 }
 
 // run stops in this order: the lease passes on, the API finishes its requests
@@ -107,10 +131,13 @@ func (s *server) run(ctx context.Context) error {
 	serving, stopServing := context.WithCancel(background)
 
 	parts.Go(func() error {
-		return store.Follow(background, s.config.Store, s.view.Apply, s.checkpoints.Apply, s.replica.Apply)
+		return store.Follow(background, s.config.Store, s.view.Apply, s.checkpoints.Apply, s.writer.Apply, s.replica.Apply)
 	})
 	parts.Go(func() error { s.members.Run(background); return nil })
 	parts.Go(func() error { s.view.Run(background); return nil })
+	if s.config.NameServer != nil {
+		parts.Go(func() error { return s.config.NameServer.Serve(background, s.view) })
+	}
 	parts.Go(func() error {
 		defer stopServing()
 		s.replica.Run(electing, s.lead)
@@ -124,9 +151,7 @@ func (s *server) run(ctx context.Context) error {
 			return nil
 		}
 		defer s.replica.Leave(background)
-		prepared := s.api.PrepareRun()
-		unpublishExternalDNS(s.api)
-		return prepared.RunWithContext(serving)
+		return s.serveAPI(serving)
 	})
 	return parts.Wait()
 }

@@ -16,18 +16,33 @@ import (
 func (v *View) compute(it *item) {
 	var result records.Result
 	served := shallowCopy(it.stored)
+	var conditions *[]metav1.Condition
 	switch object := served.(type) {
 	case *v1alpha1.ServiceDNSRecord:
 		object.Status, result = records.ForService(object, &v.world, it.memory)
+		conditions = &object.Status.Conditions
 	case *v1alpha1.IngressDNSRecord:
 		object.Status, result = records.ForIngress(object, &v.world, it.memory)
+		conditions = &object.Status.Conditions
 	case *v1alpha1.DNSEndpoint:
-		object.Status = records.ForStoredEndpoint(object)
+		object.Status, result = records.ForStoredEndpoint(object, &v.world)
+		conditions = &object.Status.Conditions
 	case *v1alpha1.Domain:
 		object.Status = records.ForDomain(object, &v.world)
+		if v.config.Publishing && object.Namespace == v.config.SystemNamespace {
+			object.Status.Conditions = append(object.Status.Conditions, v.deletionsHeld(object))
+			result.Inputs = []records.Input{{Kind: records.InputHolds}}
+		}
 	case *v1alpha1.MemberCluster:
 		object.Status = records.ForMember(object, &v.world)
 		result.Inputs = []records.Input{{Kind: records.InputClusters}}
+	}
+	if isDeletedRecord(it.stored) {
+		result.Endpoints = nil
+	}
+	v.setEndpoints(it, result.Endpoints)
+	if conditions != nil && v.config.Publishing {
+		*conditions = append(*conditions, v.published(it))
 	}
 	v.setResult(it, result)
 
@@ -100,10 +115,14 @@ func (v *View) stampConditions(object, previous Object) {
 	}
 }
 
-func (v *View) domain(name string) (string, bool) {
+func (v *View) domain(name string) *v1alpha1.Domain {
 	if it := v.Domains.items[v.Domains.key(v.config.SystemNamespace, name)]; it != nil {
-		domain, ok := it.stored.(*v1alpha1.Domain)
-		return domain.Domain, ok
+		return it.stored.(*v1alpha1.Domain)
 	}
-	return "", false
+	return nil
+}
+
+func isDeletedRecord(object Object) bool {
+	kind, _ := recordKind(object)
+	return kind != "" && object.GetDeletionTimestamp() != nil
 }

@@ -12,6 +12,7 @@ func (v *View) markDependents(input records.Input) {
 		v.clustersDirty = true
 	}
 	for it := range v.dependents[input] {
+		it.claimsDirty = it.claimsDirty || input.Kind == records.InputClusters || input.Kind == records.InputDomain
 		v.markDirty(it)
 	}
 }
@@ -23,8 +24,17 @@ func (v *View) markDirty(it *item) {
 	}
 }
 
-// flush computes whatever is dirty.
+// flush computes whatever is dirty, and then shows the result in Names at once:
+// a name that passes from one owner to another is never missing.
 func (v *View) flush() {
+	v.computeDirty()
+	if !v.warm && v.storeRevision > 0 {
+		v.warm = v.awaited() == "" || !v.world.Now.Before(v.warmBy)
+	}
+	v.commitNames()
+}
+
+func (v *View) computeDirty() {
 	v.world.Now = v.config.Clock.Now()
 	if !v.nextExpiry.IsZero() && !v.world.Now.Before(v.nextExpiry) {
 		v.markExpired()
@@ -33,6 +43,13 @@ func (v *View) flush() {
 		// In this order, a member that has just been found is never missed.
 		v.discovering = v.config.Members.Discovering()
 		v.world.Clusters, v.clustersDirty = v.config.Members.Clusters(), false
+	}
+	// Owners are settled first, so that no two objects end up with one name.
+	for i := 0; i < len(v.dirty); i++ {
+		if it := v.dirty[i]; it.dirty && it.claimsDirty {
+			it.claimsDirty = false
+			v.setClaims(it, records.Claims(it.stored, &v.world))
+		}
 	}
 	for i := 0; i < len(v.dirty); i++ {
 		if it := v.dirty[i]; it.dirty {
@@ -43,13 +60,13 @@ func (v *View) flush() {
 	}
 	clear(v.dirty)
 	v.dirty = v.dirty[:0]
-	if !v.warm && v.storeRevision > 0 {
-		v.warm = v.awaited() == "" || !v.world.Now.Before(v.warmBy)
-	}
 }
 
 func (v *View) markExpired() {
 	v.nextExpiry = time.Time{}
+	if !v.warm && v.world.Now.Before(v.warmBy) {
+		v.expireAt(v.warmBy)
+	}
 	for it, expires := range v.expiring {
 		if v.world.Now.Before(expires) {
 			v.expireAt(expires)

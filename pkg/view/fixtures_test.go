@@ -112,7 +112,10 @@ func (r *rig) apply(event store.Event) {
 }
 
 func (r *rig) put(resource *Resource, object Object) {
-	value, err := encode(object)
+	r.mu.Lock()
+	previous := resource.state(resource.key(object.GetNamespace(), object.GetName()))
+	r.mu.Unlock()
+	value, err := encode(object, previous)
 	require.NoError(r.t, err)
 	r.apply(store.Event{Entry: store.Entry{Key: resource.key(object.GetNamespace(), object.GetName()), Value: value}})
 }

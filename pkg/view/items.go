@@ -19,6 +19,13 @@ type item struct {
 	// since is the first version that showed the last stored write, or 0 if none has.
 	since uint64
 
+	// claimedAt is nil if all claims date from revision.
+	claimedAt *store.Claims
+	// claimed are the names that the item claims, sorted, and endpoints what it has for those it owns.
+	claimed     []string
+	claimsDirty bool
+	endpoints   []v1alpha1.Endpoint
+
 	inputs  []records.Input
 	memory  records.Memory
 	pending bool
@@ -28,11 +35,12 @@ type item struct {
 // Apply takes writes to the store. It is a store.Handler.
 func (v *View) Apply(events []store.Event, revision int64) error {
 	// Decoding comes first, so that a damaged entry changes nothing.
-	objects := make([]Object, len(events))
+	objects, claims := make([]Object, len(events)), make([]*store.Claims, len(events))
 	for i, event := range events {
 		if r := v.resourceOf(event.Key); r != nil && !event.Deleted {
 			objects[i] = r.newObject()
-			if err := store.Decode(event.Entry, objects[i]); err != nil {
+			var err error
+			if claims[i], err = store.DecodeWithClaims(event.Entry, objects[i]); err != nil {
 				return err
 			}
 		}
@@ -42,11 +50,12 @@ func (v *View) Apply(events []store.Event, revision int64) error {
 	defer v.mu.Unlock()
 	for i, event := range events {
 		if r := v.resourceOf(event.Key); r != nil {
-			v.applyWrite(r, event, objects[i])
+			v.applyWrite(r, event, objects[i], claims[i])
 		}
 	}
 	if v.storeRevision == 0 {
 		v.warmBy = v.config.Clock.Now().Add(v.config.WarmUpLimit)
+		v.expireAt(v.warmBy)
 	}
 	v.storeRevision = revision
 	v.flush()
@@ -59,11 +68,11 @@ func (v *View) resourceOf(key string) *Resource {
 	return v.resources[name]
 }
 
-func (v *View) applyWrite(r *Resource, event store.Event, object Object) {
+func (v *View) applyWrite(r *Resource, event store.Event, object Object, claims *store.Claims) {
 	it := r.items[event.Key]
 	if it != nil && (it.since == 0 || event.Deleted) {
 		// Watchers see every write, in order.
-		v.flush()
+		v.computeDirty()
 	}
 	if it != nil && (event.Deleted || it.stored.GetUID() != object.GetUID()) {
 		v.remove(it)
@@ -77,6 +86,7 @@ func (v *View) applyWrite(r *Resource, event store.Event, object Object) {
 		r.items[event.Key] = it
 	}
 	it.stored, it.revision, it.since = object, event.Revision, 0
+	it.claimedAt, it.claimsDirty = claims, true
 	v.markDirty(it)
 	v.markReaders(it, object)
 }
@@ -85,6 +95,8 @@ func (v *View) remove(it *item) {
 	delete(it.resource.items, it.key)
 	it.dirty = false
 	v.setResult(it, records.Result{})
+	v.setEndpoints(it, nil)
+	v.setClaims(it, nil)
 	v.withdraw(it)
 	v.markReaders(it, nil)
 }
@@ -98,6 +110,7 @@ func (v *View) markReaders(it *item, object Object) {
 		v.markDependents(records.Input{Kind: records.InputClusters})
 	}
 	if it.resource == v.Domains && it.stored.GetNamespace() == v.config.SystemNamespace {
+		v.domainsDirty = true
 		v.markDependents(records.Input{Kind: records.InputDomain, Name: it.stored.GetName()})
 	}
 }

@@ -28,7 +28,7 @@ func (r *Resource) CreateIfMissing(ctx context.Context, object Object) error {
 	object = shallowCopy(object)
 	rest.FillObjectMetaSystemFields(object)
 	object.SetGeneration(1)
-	value, err := encode(object)
+	value, err := encode(object, current{})
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (r *Resource) Replace(ctx context.Context, object, changed Object) (err err
 	}
 	var value []byte
 	if changed != nil {
-		if value, err = encode(changed); err != nil {
+		if value, err = encode(changed, c); err != nil {
 			return err
 		}
 	}

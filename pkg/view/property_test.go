@@ -79,7 +79,7 @@ func (r *rig) disturb(random *rand.Rand) {
 func (r *rig) fromScratch(memories map[string]records.Memory) (map[string]string, map[string]records.Memory) {
 	w := &records.World{
 		SystemNamespace: systemNamespace, AddressGrace: time.Minute, Now: r.clock.Now(),
-		Domain: r.domain, Clusters: r.clusters, Lookup: r.observations.Lookup,
+		Domain: r.domain, Rival: r.rival, Clusters: r.clusters, Lookup: r.observations.Lookup,
 	}
 	contents, next := map[string]string{}, map[string]records.Memory{}
 	for _, it := range slices.Concat(slices.Collect(maps.Values(r.ServiceRecords.items)), slices.Collect(maps.Values(r.IngressRecords.items))) {
@@ -128,10 +128,26 @@ func TestTheViewEqualsAComputationFromScratch(t *testing.T) {
 			var want map[string]string
 			want, memories = r.fromScratch(memories)
 			require.Equal(t, want, got, "seed %d, step %d", seed, step)
+			r.requireNamesMatch(list)
 		}
 
 		r.putRecord("last")
 		require.ElementsMatch(t, list.Items, replay(t, r.watch(r.Endpoints, start.ResourceVersion, nil), "service-last"), "seed %d", seed)
+	}
+}
+
+// requireNamesMatch checks that each name is in one DNSEndpoint, and in Names.
+func (r *rig) requireNamesMatch(list *v1alpha1.DNSEndpointList) {
+	owners, byName := map[string]string{}, map[string][]v1alpha1.Endpoint{}
+	for _, object := range list.Items {
+		for _, e := range object.Spec.Endpoints {
+			require.Contains(r.t, []string{"", object.Name}, owners[e.DNSName], e.DNSName)
+			owners[e.DNSName], byName[e.DNSName] = object.Name, append(byName[e.DNSName], e)
+		}
+	}
+	require.ElementsMatch(r.t, slices.Collect(maps.Keys(byName)), r.Names.All())
+	for name, endpoints := range byName {
+		require.Equal(r.t, endpoints, r.Names.Get(name))
 	}
 }
 

@@ -56,6 +56,8 @@ type Config struct {
 	Clock           clock.PassiveClock
 	SystemNamespace string
 	AddressGrace    time.Duration
+	// Publishing is set if a writer reports outcomes.
+	Publishing bool
 	// WarmUpLimit is how long, once the store has been read, reads are refused
 	// for want of a member.
 	WarmUpLimit time.Duration
@@ -67,6 +69,9 @@ type View struct {
 	// The resources of the API.
 	Domains, ServiceRecords, IngressRecords, Endpoints, MemberClusters *Resource
 
+	// Names is what DNS should hold.
+	Names *Names
+
 	wake     chan struct{}
 	keyLocks keyLocks
 	// watchPatience is how long a watcher may leave an event unread.
@@ -77,9 +82,16 @@ type View struct {
 	world     records.World
 	// dependents finds the items to compute again when an input changes.
 	dependents map[records.Input]map[*item]struct{}
+	// claimants of each name, its owner first.
+	claimants map[string][]claimant
+	// staged are the changes to Names of the flush under way.
+	staged   map[string]ownedName
+	outcomes map[string]records.Outcome
+	holds    map[string][]records.Hold
 	// dirty is in the order of marking, which keeps stored writes in order.
 	dirty         []*item
 	clustersDirty bool
+	domainsDirty  bool
 	discovering   bool
 	pendingItems  int
 	// expiring holds the items that time alone will change, none before nextExpiry.
@@ -108,12 +120,17 @@ func New(config Config) *View {
 		watchPatience: defaultPatience,
 		resources:     map[string]*Resource{},
 		dependents:    map[records.Input]map[*item]struct{}{},
+		Names:         newNames(),
+		claimants:     map[string][]claimant{},
+		staged:        map[string]ownedName{},
+		outcomes:      map[string]records.Outcome{},
+		holds:         map[string][]records.Hold{},
 		clustersDirty: true,
 		expiring:      map[*item]time.Time{},
 	}
 	v.world = records.World{
 		SystemNamespace: config.SystemNamespace, AddressGrace: config.AddressGrace,
-		Domain: v.domain, Lookup: config.Resolver.Lookup,
+		Domain: v.domain, Rival: v.rival, Lookup: config.Resolver.Lookup,
 	}
 	v.Domains = v.addResource("domains", func() Object { return &v1alpha1.Domain{} })
 	v.ServiceRecords = v.addResource("servicednsrecords", func() Object { return &v1alpha1.ServiceDNSRecord{} })

@@ -26,6 +26,7 @@ type current struct {
 	served, stored Object
 	version        uint64
 	revision       int64
+	claimedAt      *store.Claims
 }
 
 // state is called with view.mu held.
@@ -33,7 +34,7 @@ func (r *Resource) state(key string) current {
 	e, _ := r.served.Get(entry{key: key})
 	c := current{served: e.object, version: e.version}
 	if it := r.items[key]; it != nil {
-		c.stored, c.revision = it.stored, it.revision
+		c.stored, c.revision, c.claimedAt = it.stored, it.revision, it.claimedAt
 	}
 	return c
 }
@@ -59,7 +60,7 @@ func (r *Resource) Create(ctx context.Context, key string, object, out runtime.O
 	if object.(Object).GetResourceVersion() != "" {
 		return versionOnCreate{apierrors.NewBadRequest("metadata.resourceVersion must not be set on an object to be created: remove it")}
 	}
-	value, err := encode(object.(Object))
+	value, err := encode(object.(Object), current{})
 	if err != nil {
 		return err
 	}
@@ -98,12 +99,12 @@ func (r *Resource) GuaranteedUpdate(ctx context.Context, key string, out runtime
 		if err != nil {
 			return err
 		}
-		value, err := encode(updated.(Object))
+		value, err := encode(updated.(Object), c)
 		if err != nil {
 			return err
 		}
 		written := c.served
-		if !c.holds(value) {
+		if !c.holds(updated.(Object)) {
 			written, err = r.commit(ctx, key, value, c.revision)
 		}
 		if err == nil {
@@ -115,12 +116,13 @@ func (r *Resource) GuaranteedUpdate(ctx context.Context, key string, out runtime
 	}
 }
 
-func (c current) holds(value []byte) bool {
+func (c current) holds(object Object) bool {
 	if c.stored == nil {
 		return false
 	}
-	stored, err := store.Encode(c.stored)
-	return err == nil && bytes.Equal(stored, value)
+	stored, storedErr := store.Encode(c.stored)
+	value, err := store.Encode(storedPart(object))
+	return storedErr == nil && err == nil && bytes.Equal(stored, value)
 }
 
 // Delete implements storage.Interface.
@@ -164,12 +166,13 @@ func (r *Resource) SpecUnchangedSince(key, version string) bool {
 
 // CheckSize refuses an object that is too large to store, as a write would.
 func CheckSize(object Object) error {
-	_, err := encode(object)
+	_, err := encode(object, current{})
 	return err
 }
 
-func encode(object Object) ([]byte, error) {
-	value, err := store.Encode(storedPart(object))
+// encode returns the stored form of an object that takes the place of another, or of none.
+func encode(object Object, previous current) ([]byte, error) {
+	value, err := store.EncodeWithClaims(storedPart(object), inheritClaims(object, previous))
 	if err == nil && len(value) > store.MaxValueSize {
 		return nil, apierrors.NewRequestEntityTooLargeError(
 			fmt.Sprintf("the object takes %d bytes and the limit is %d: split it", len(value), store.MaxValueSize))

@@ -38,10 +38,11 @@ func run(ctx context.Context, binary string, once bool) (err error) {
 		step("Stopping everything")
 		err = errors.Join(err, f.Stop())
 	}()
-	if err := tour(ctx, f); err != nil || once {
+	dnsPort := f.Port()
+	if err := tour(ctx, f, fleet.Loopback(dnsPort)); err != nil || once {
 		return err
 	}
-	if err := invite(f); err != nil {
+	if err := invite(f, dnsPort); err != nil {
 		return err
 	}
 	<-ctx.Done()
@@ -52,7 +53,7 @@ func step(text string) {
 	fmt.Println("==>", text)
 }
 
-func invite(f *fleet.Fleet) error {
+func invite(f *fleet.Fleet, dnsPort int) error {
 	kubeconfig, err := f.WriteKubeconfig("demo", fleet.Admin, fleet.Endpoints(append([]*fleet.Cluster{f.Host}, f.Members...)...)...)
 	if err != nil {
 		return err
@@ -67,6 +68,7 @@ The clusters stay up until Ctrl-C. In another terminal:
   export KUBECONFIG=%s
   alias kubectl=%s
 
+  dig @127.0.0.1 -p %d www.example.com
   kubectl get memberclusters
   kubectl -n shop describe servicednsrecord web
   kubectl explain servicednsrecord.spec
@@ -75,6 +77,6 @@ The clusters stay up until Ctrl-C. In another terminal:
     -p '[{"op": "replace", "path": "/endpoints/0/conditions/ready", "value": true}]'
 
 Logs are in %s.
-`, kubeconfig, kubectl, f.Dir)
+`, kubeconfig, kubectl, dnsPort, f.Dir)
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/miekg/dns"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
@@ -22,7 +23,7 @@ const (
 	globalName = "web.shop.prod.svc.example.com"
 )
 
-func tour(ctx context.Context, f *fleet.Fleet) error {
+func tour(ctx context.Context, f *fleet.Fleet, nameServer string) error {
 	europe, america := f.Members[0], f.Members[1]
 	step("Giving each member a Node, a Service and an Ingress")
 	if err := errors.Join(
@@ -32,8 +33,10 @@ func tour(ctx context.Context, f *fleet.Fleet) error {
 		return err
 	}
 
-	step("Starting mcdns and registering its APIService")
-	server, err := f.StartServer(ctx, fleet.ServerOptions{Name: "mcdns", Members: fleet.Endpoints(f.Members...)})
+	step("Starting mcdns with its name server on " + nameServer + ", and registering its APIService")
+	server, err := f.StartServer(ctx, fleet.ServerOptions{
+		Name: "mcdns", Members: fleet.Endpoints(f.Members...), Args: []string{"--dns-listen=" + nameServer},
+	})
 	if err != nil {
 		return err
 	}
@@ -45,7 +48,7 @@ func tour(ctx context.Context, f *fleet.Fleet) error {
 	if _, err := f.Host.Kubectl(ctx, "apply", "-f", filepath.Join(f.Root, "artifacts", "examples")); err != nil {
 		return err
 	}
-	if err := show(ctx, f, server, "192.0.2.10", "198.51.100.10"); err != nil {
+	if err := show(ctx, f, server, nameServer, "192.0.2.10", "198.51.100.10"); err != nil {
 		return err
 	}
 
@@ -53,7 +56,7 @@ func tour(ctx context.Context, f *fleet.Fleet) error {
 	if err := europe.SetReady(ctx, namespace, "web", false); err != nil {
 		return err
 	}
-	if err := show(ctx, f, server, "198.51.100.10"); err != nil {
+	if err := show(ctx, f, server, nameServer, "198.51.100.10"); err != nil {
 		return err
 	}
 	return kubectl(ctx, f, "-n", namespace, "get", "servicednsrecord", "web", "-o",
@@ -72,7 +75,7 @@ func populate(ctx context.Context, c *fleet.Cluster, region, serviceAddress, ing
 }
 
 // show waits until the global name holds the given addresses, and prints all names.
-func show(ctx context.Context, f *fleet.Fleet, server *fleet.Server, addresses ...string) error {
+func show(ctx context.Context, f *fleet.Fleet, server *fleet.Server, nameServer string, addresses ...string) error {
 	client, err := versioned.NewForConfig(f.Host.Config(fleet.Admin))
 	if err != nil {
 		return err
@@ -102,7 +105,23 @@ func show(ctx context.Context, f *fleet.Fleet, server *fleet.Server, addresses .
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", e.DNSName, e.RecordType, strings.Join(e.Targets, " "))
 	}
 	fmt.Fprintln(table)
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return errors.Join(ask(nameServer, "www.example.com"), ask(nameServer, "web.shop.prod.svc.eu-west.example.com"))
+}
+
+func ask(nameServer, name string) error {
+	reply, err := dns.Exchange(new(dns.Msg).SetQuestion(dns.Fqdn(name), dns.TypeA), nameServer)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("The name server's answer for %s:\n", name)
+	for _, rr := range reply.Answer {
+		fmt.Println(" ", strings.ReplaceAll(rr.String(), "\t", " "))
+	}
+	fmt.Println()
+	return nil
 }
 
 func kubectl(ctx context.Context, f *fleet.Fleet, args ...string) error {

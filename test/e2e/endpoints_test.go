@@ -56,11 +56,11 @@ func TestAComputedEndpointIsReadOnly(t *testing.T) {
 func TestAStoredEndpointIsMadeCanonical(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
-	typed := v1alpha1.Endpoint{DNSName: "WWW.Example.com.", RecordType: "CNAME", Targets: []string{"LB.example.net."}, SetIdentifier: "Blue"}
+	typed := v1alpha1.Endpoint{DNSName: "Stored.Example.com.", RecordType: "CNAME", Targets: []string{"LB.example.net."}, SetIdentifier: "Blue"}
 	stored, err := s.storeEndpoint("mine", typed)
 	s.must(err)
 	assert.Equal(t, []v1alpha1.Endpoint{
-		{DNSName: "www.example.com", RecordType: "CNAME", Targets: []string{"lb.example.net"}, SetIdentifier: "Blue"},
+		{DNSName: "stored.example.com", RecordType: "CNAME", Targets: []string{"lb.example.net"}, SetIdentifier: "Blue"},
 	}, stored.Spec.Endpoints)
 	assert.EqualValues(t, 1, stored.Status.ObservedGeneration)
 

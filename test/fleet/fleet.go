@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -70,6 +71,18 @@ func New(ctx context.Context, options Options) (*Fleet, error) {
 		return nil, errors.Join(err, f.Stop())
 	}
 	return f, nil
+}
+
+// NewEmpty returns a fleet without clusters, for a test's other programs.
+func NewEmpty(t testing.TB) *Fleet {
+	// A short path, since it holds sockets.
+	dir, err := os.MkdirTemp("", "mcdns-")
+	Require(t, err)
+	f := &Fleet{Dir: dir, ports: map[int]bool{}}
+	t.Cleanup(func() { Require(t, f.Stop()) })
+	f.pki, err = newPKI(dir)
+	Require(t, err)
+	return f
 }
 
 func (f *Fleet) start(ctx context.Context, members []string) (err error) {

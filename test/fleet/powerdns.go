@@ -39,7 +39,7 @@ func (f *Fleet) StartPowerDNS(ctx context.Context, name, zone string) (*PowerDNS
 	); err != nil {
 		return nil, err
 	}
-	return p, p.Await(ctx, func(ctx context.Context) error { return p.createZone(ctx, zone) })
+	return p, p.Await(ctx, func(ctx context.Context) error { return p.CreateZone(ctx, zone) })
 }
 
 func createDatabase(ctx context.Context, path string) error {
@@ -47,7 +47,7 @@ func createDatabase(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	for _, root := range []string{filepath.Join(CacheDir(), "powerdns", "usr"), "/usr", "/usr/local", "/opt/homebrew"} {
+	for _, root := range []string{filepath.Join(CacheDir(), "debian", "usr"), "/usr", "/usr/local", "/opt/homebrew"} {
 		if schemas, _ := filepath.Glob(filepath.Join(root, "share", "doc", "pdns*", "schema.sqlite3.sql")); len(schemas) > 0 {
 			_, err := output(exec.CommandContext(ctx, sqlite, path, ".read '"+schemas[0]+"'"))
 			return err
@@ -56,7 +56,8 @@ func createDatabase(ctx context.Context, path string) error {
 	return fmt.Errorf("PowerDNS's schema.sqlite3.sql was not found: %w", ErrMissingProgram)
 }
 
-func (p *PowerDNS) createZone(ctx context.Context, zone string) error {
+// CreateZone adds an empty zone.
+func (p *PowerDNS) CreateZone(ctx context.Context, zone string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.APIURL+"/api/v1/servers/localhost/zones",
 		strings.NewReader(fmt.Sprintf(`{"name":%q,"kind":"Native","nameservers":["ns.invalid."]}`, zone+".")))
 	if err != nil {

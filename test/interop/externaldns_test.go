@@ -8,8 +8,6 @@ import (
 	"errors"
 	"net"
 	"os"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcdns/mcdns/test/dnstest"
 	"github.com/mcdns/mcdns/test/fleet"
 )
 
@@ -60,58 +59,76 @@ func forEachProvider(t *testing.T, test func(t *testing.T, provider string)) {
 	}
 }
 
+func throughTheAggregator() []string {
+	return []string{"--source=crd", "--crd-source-apiversion=multiclusterdns.kubefed.io/v1alpha1", "--crd-source-kind=DNSEndpoint"}
+}
+
 func TestV020ThroughTheAggregator(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, provider string) {
-		p := startPublisher(t, "v0.20.0", provider, rig.Host.Endpoint, "--source=service",
-			"--crd-source-apiversion=multiclusterdns.kubefed.io/v1alpha1", "--crd-source-kind=DNSEndpoint")
-		require.NoError(t, rig.Host.SetService(t.Context(), p.namespace, "local", true, "203.0.113.1"))
-		p.kubectl("", "annotate", "service", "local", "external-dns.alpha.kubernetes.io/hostname=local.example.com")
-		p.await("local.example.com", dns.TypeA, "203.0.113.1")
+		p := newPublisher(t, "v0.20.0", provider, "old-"+provider, rig.Host.Endpoint)
+		p.run(append(throughTheAggregator(), "--source=service")...)
+		p.awaitOwnService("local")
 		p.followFailover()
 	})
 }
 
 func TestV021StraightAtMCDNS(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, provider string) {
-		startPublisher(t, "v0.21.0", provider, server.Endpoint).followFailover()
+		p := newPublisher(t, "v0.21.0", provider, "new-"+provider, server.Endpoint)
+		p.run("--source=crd")
+		p.followFailover()
 	})
 }
 
 // publisher is an external-dns with a PowerDNS of its own, for one namespace.
 type publisher struct {
-	t           *testing.T
-	provider    string
-	namespace   string
-	powerDNS    *fleet.PowerDNS
-	externalDNS *fleet.Process
+	t                   testing.TB
+	provider, namespace string
+	path, kubeconfig    string
+	interval            time.Duration
+	powerDNS            *fleet.PowerDNS
+	externalDNS         *fleet.Process
 }
 
-func startPublisher(t *testing.T, version, provider string, api fleet.Endpoint, args ...string) *publisher {
-	p := &publisher{t: t, provider: provider, namespace: strings.ReplaceAll(version, ".", "-") + "-" + provider}
+func newPublisher(t testing.TB, version, provider, namespace string, api fleet.Endpoint) *publisher {
+	p := &publisher{t: t, provider: provider, namespace: namespace, interval: time.Second}
 	for _, cluster := range append([]*fleet.Cluster{rig.Host}, rig.Members...) {
 		require.NoError(t, cluster.CreateNamespace(t.Context(), p.namespace))
 	}
-	path, err := fleet.Program("external-dns-" + version)
+	var err error
+	p.path, err = fleet.Program("external-dns-" + version)
 	require.NoError(t, err)
 	p.powerDNS, err = rig.StartPowerDNS(t.Context(), "pdns-"+p.namespace, "example.com")
 	require.NoError(t, err)
-	kubeconfig, err := rig.WriteKubeconfig(p.namespace, fleet.ExternalDNS, api)
-	require.NoError(t, err)
-	host, port, err := net.SplitHostPort(p.powerDNS.DNSAddress)
-	require.NoError(t, err)
-	p.externalDNS, err = rig.Start("external-dns-"+p.namespace, path, append(args,
-		"--source=crd", "--kubeconfig="+kubeconfig, "--namespace="+p.namespace, "--metrics-address="+fleet.Loopback(rig.Port()),
-		"--provider="+provider, "--pdns-server="+p.powerDNS.APIURL, "--pdns-api-key="+p.powerDNS.APIKey, "--domain-filter=example.com",
-		"--rfc2136-host="+host, "--rfc2136-port="+port, "--rfc2136-zone=example.com", "--rfc2136-insecure", "--rfc2136-tsig-axfr",
-		"--policy=sync", "--txt-owner-id=test", "--interval=1s")...)
+	p.kubeconfig, err = rig.WriteKubeconfig(p.namespace, fleet.ExternalDNS, api)
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		p.externalDNS.Kill()
-		if t.Failed() {
-			t.Log(p.externalDNS.LogTail())
+		if p.externalDNS.Kill(); t.Failed() {
+			t.Log(p.externalDNS.LogTail(), server.LogTail())
 		}
 	})
 	return p
+}
+
+// run starts external-dns, in the place of any that runs.
+func (p *publisher) run(args ...string) {
+	if p.externalDNS != nil {
+		p.externalDNS.Kill()
+	}
+	host, port, err := net.SplitHostPort(p.powerDNS.DNSAddress)
+	require.NoError(p.t, err)
+	p.externalDNS, err = rig.Start("external-dns-"+p.namespace, p.path, append(args,
+		"--kubeconfig="+p.kubeconfig, "--namespace="+p.namespace, "--metrics-address="+fleet.Loopback(rig.Port()),
+		"--provider="+p.provider, "--pdns-server="+p.powerDNS.APIURL, "--pdns-api-key="+p.powerDNS.APIKey, "--domain-filter=example.com",
+		"--rfc2136-host="+host, "--rfc2136-port="+port, "--rfc2136-zone=example.com", "--rfc2136-insecure", "--rfc2136-tsig-axfr",
+		"--policy=sync", "--txt-owner-id=test", "--interval="+p.interval.String())...)
+	require.NoError(p.t, err)
+}
+
+// cleanUp deletes the manifests' objects, and waits until a name of theirs has gone.
+func (p *publisher) cleanUp(name string) {
+	p.kubectl(manifests, "delete", "-f", "-")
+	p.await(name, dns.TypeA)
 }
 
 const manifests = `
@@ -139,7 +156,7 @@ func (p *publisher) followFailover() {
 	p.await("www.example.com", dns.TypeA, "192.0.2.1", "192.0.2.2", "192.0.2.3")
 	p.await(global, dns.TypeAAAA, "2001:db8::1")
 	p.await(inEurope, dns.TypeA, "192.0.2.1", "192.0.2.2")
-	p.await("status.example.com", dns.TypeCNAME, "status.example.net.")
+	p.await("status.example.com", dns.TypeCNAME, "status.example.net")
 
 	require.NoError(p.t, eu1.SetReady(ctx, p.namespace, "web", false))
 	p.await(inEurope, dns.TypeA, "192.0.2.2")
@@ -153,15 +170,14 @@ func (p *publisher) followFailover() {
 			assert.Contains(t, p.externalDNS.LogTail(), "Conflicts with pre-existing RRset")
 		}, time.Minute, 100*time.Millisecond)
 	} else {
-		p.await(inEurope, dns.TypeCNAME, global+".")
+		p.await(inEurope, dns.TypeCNAME, global)
 		p.await(prefix+"a.eu.example.com", dns.TypeA, "192.0.2.3")
 	}
 
 	require.NoError(p.t, eu1.SetReady(ctx, p.namespace, "web", true))
 	p.await(inEurope, dns.TypeA, "192.0.2.1")
 
-	p.kubectl("", "delete", "servicednsrecord", "web")
-	p.await(global, dns.TypeA)
+	p.cleanUp(global)
 	assert.NotContains(p.t, p.externalDNS.Log(), "Could not update ObservedGeneration")
 	assert.NotContains(p.t, p.externalDNS.Log(), "forbidden")
 }
@@ -179,15 +195,8 @@ func (p *publisher) await(name string, recordType uint16, want ...string) {
 		if p.externalDNS.Exited() {
 			require.NoError(t, p.externalDNS.Restart())
 		}
-		reply, err := dns.Exchange(new(dns.Msg).SetQuestion(dns.Fqdn(name), recordType), p.powerDNS.DNSAddress)
+		values, err := dnstest.Values(p.powerDNS.DNSAddress, name, recordType)
 		require.NoError(t, err)
-		var values []string
-		for _, rr := range reply.Answer {
-			if rr.Header().Rrtype == recordType {
-				values = append(values, dns.Field(rr, 1))
-			}
-		}
-		slices.Sort(values)
 		assert.Equal(t, want, values, name)
 	}, time.Minute, 100*time.Millisecond)
 }

@@ -376,7 +376,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_DNSEndpointStatus(ref common.Refer
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "conditions are Ready and Fresh, as on the record of a computed DNSEndpoint. A stored one has Ready alone.",
+							Description: "conditions are Ready, Fresh and Published, as on the record of a computed DNSEndpoint. A stored one has no Fresh.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -433,9 +433,17 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_Domain(ref common.ReferenceCallbac
 					},
 					"nameServer": {
 						SchemaProps: spec.SchemaProps{
-							Description: "nameServer is the host name of the domain's authoritative name server. It does not affect the names that are computed.",
+							Description: "nameServer is the host name of the domain's authoritative name server, for the NS and SOA records of the built-in one. It defaults to ns.DOMAIN.",
 							Type:        []string{"string"},
 							Format:      "",
+						},
+					},
+					"fallback": {
+						SchemaProps: spec.SchemaProps{
+							Description: "fallback says what a zone or region name holds while no cluster there serves. It defaults to CNAME.\n\nPossible enum values:\n - `\"CNAME\"` points at the name of the region, or at the global name.\n - `\"Copy\"` repeats that name's addresses, so that no name changes its type.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"CNAME", "Copy"},
 						},
 					},
 					"status": {
@@ -523,7 +531,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_DomainStatus(ref common.ReferenceC
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "conditions holds Ready, which is false outside the system namespace.",
+							Description: "conditions are Ready, which is false outside the system namespace, and, where a DNS provider is set, DeletionsHeld, whose message has the command that releases them.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -841,7 +849,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_IngressDNSRecordStatus(ref common.
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "conditions are Ready (every name asked for has an address) and Fresh (the answer rests on current data from every cluster).",
+							Description: "conditions are Ready (every name asked for has an address), Fresh (the answer rests on current data from every cluster) and, where a DNS provider is set, Published (the provider holds the answer).",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -1443,7 +1451,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordStatus(ref common.
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "conditions are Ready (every name asked for has an address) and Fresh (the answer rests on current data from every cluster).",
+							Description: "conditions are Ready (every name asked for has an address), Fresh (the answer rests on current data from every cluster) and, where a DNS provider is set, Published (the provider holds the answer).",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{

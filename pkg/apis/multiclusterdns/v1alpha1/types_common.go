@@ -45,6 +45,10 @@ const (
 	ConditionReady = "Ready"
 	// ConditionFresh is true when the answer rests on current data.
 	ConditionFresh = "Fresh"
+	// ConditionPublished is true when the DNS providers hold the object's names.
+	ConditionPublished = "Published"
+	// ConditionDeletionsHeld is true on a Domain while removals wait to be released.
+	ConditionDeletionsHeld = "DeletionsHeld"
 	// ConditionConfigured is true when a member's source of credentials is usable.
 	ConditionConfigured = "Configured"
 )
@@ -58,6 +62,7 @@ const (
 	ReasonDomainNotFound   = "DomainNotFound"
 	ReasonNoServingCluster = "NoServingCluster"
 	ReasonInvalidName      = "InvalidName"
+	ReasonConflict         = "Conflict"
 	ReasonNotAllowed       = "NotAllowed"
 )
 
@@ -88,4 +93,23 @@ const (
 	ReasonSourceUnreadable   = "SourceUnreadable"
 	ReasonSecretNotFound     = "SecretNotFound"
 	ReasonInvalidCredentials = "InvalidCredentials"
+)
+
+// Reasons of the Published condition, beside ReasonConflict.
+const (
+	ReasonPublished     = "Published"
+	ReasonPending       = "Pending"
+	ReasonNoZone        = "NoZone"
+	ReasonProviderError = "ProviderError"
+	ReasonUnsupported   = "Unsupported"
+	ReasonRemovalHeld   = "RemovalHeld"
+	ReasonDryRun        = "DryRun"
+	ReasonHandedBack    = "HandedBack"
+)
+
+// Reasons of the DeletionsHeld condition.
+const (
+	ReasonNothingHeld     = "NothingHeld"
+	ReasonTooManyRemovals = "TooManyRemovals"
+	ReasonAnotherStore    = "AnotherStore"
 )

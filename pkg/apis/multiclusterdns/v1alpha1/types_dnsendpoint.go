@@ -94,8 +94,8 @@ type DNSEndpointStatus struct {
 	// has no status to write.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// conditions are Ready and Fresh, as on the record of a computed DNSEndpoint.
-	// A stored one has Ready alone.
+	// conditions are Ready, Fresh and Published, as on the record of a computed DNSEndpoint.
+	// A stored one has no Fresh.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -5,6 +5,10 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // DomainInUseFinalizer keeps a Domain until the last record that names it has gone.
 const DomainInUseFinalizer = GroupName + "/in-use"
 
+// ReleaseDeletionsAnnotation on a Domain releases the held removals whose token
+// it has as its value. The DeletionsHeld condition gives the token.
+const ReleaseDeletionsAnnotation = GroupName + "/release-deletions"
+
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
@@ -19,18 +23,35 @@ type Domain struct {
 	// domain is the DNS domain, such as example.com. Upper case, a final dot and
 	// Unicode are accepted.
 	Domain string `json:"domain"`
-	// nameServer is the host name of the domain's authoritative name server. It
-	// does not affect the names that are computed.
+	// nameServer is the host name of the domain's authoritative name server, for
+	// the NS and SOA records of the built-in one. It defaults to ns.DOMAIN.
 	// +optional
 	NameServer string `json:"nameServer,omitempty"`
+	// fallback says what a zone or region name holds while no cluster there
+	// serves. It defaults to CNAME.
+	// +optional
+	Fallback Fallback `json:"fallback,omitempty"`
 	// status is computed when it is read. Writes to it are ignored.
 	// +optional
 	Status DomainStatus `json:"status,omitempty"`
 }
 
+// Fallback says what a zone or region name holds while no cluster there serves.
+// +enum
+type Fallback string
+
+const (
+	// FallbackCNAME points at the name of the region, or at the global name.
+	FallbackCNAME Fallback = "CNAME"
+	// FallbackCopy repeats that name's addresses, so that no name changes its type.
+	FallbackCopy Fallback = "Copy"
+)
+
 // DomainStatus says whether a Domain is in effect.
 type DomainStatus struct {
-	// conditions holds Ready, which is false outside the system namespace.
+	// conditions are Ready, which is false outside the system namespace, and, where
+	// a DNS provider is set, DeletionsHeld, whose message has the command that
+	// releases them.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

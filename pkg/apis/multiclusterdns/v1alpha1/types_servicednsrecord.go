@@ -83,8 +83,9 @@ type ServiceDNSRecordStatus struct {
 	// +listType=map
 	// +listMapKey=cluster
 	DNS []ClusterDNS `json:"dns,omitempty"`
-	// conditions are Ready (every name asked for has an address) and Fresh (the
-	// answer rests on current data from every cluster).
+	// conditions are Ready (every name asked for has an address), Fresh (the
+	// answer rests on current data from every cluster) and, where a DNS provider
+	// is set, Published (the provider holds the answer).
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,9 @@ const (
 
 	ownerSyntax = dnsname.Wildcard | dnsname.Underscore
 )
+
+// Quotes are skipped because external-dns passes them on as string boundaries.
+var looksLikeMarker = regexp.MustCompile(`(?i)heritage["\s]*=["\s]*external-dns|v=mcdns\d`)
 
 func recordTypes() []string {
 	return []string{
@@ -101,6 +105,9 @@ func ValidateDNSEndpoint(object *v1alpha1.DNSEndpoint) field.ErrorList {
 func validateEndpoint(path *field.Path, endpoint v1alpha1.Endpoint) field.ErrorList {
 	errs := validateName(path.Child("dnsName"), endpoint.DNSName, ownerSyntax)
 	errs = append(errs, validateTTL(path.Child("recordTTL"), endpoint.RecordTTL)...)
+	if slices.Contains(strings.Split(endpoint.DNSName, "."), "_mcdns") {
+		errs = append(errs, invalid(path.Child("dnsName"), endpoint.DNSName, "must not be under _mcdns, which is kept for ownership markers"))
+	}
 	for i, property := range endpoint.ProviderSpecific {
 		if property.Name == "" {
 			errs = append(errs, field.Required(path.Child("providerSpecific").Index(i).Child("name"), "name the setting"))
@@ -150,6 +157,9 @@ func canonicalTarget(recordType, target string) (string, error) {
 	case v1alpha1.RecordTypeTXT:
 		if len(target) > maxTextBytes {
 			return "", fmt.Errorf("must be at most %d bytes long", maxTextBytes)
+		}
+		if looksLikeMarker.MatchString(target) {
+			return "", errors.New("must not look like an ownership marker of mcdns or external-dns")
 		}
 	}
 	return target, nil

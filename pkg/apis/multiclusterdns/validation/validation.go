@@ -29,6 +29,9 @@ func ValidateDomain(domain *v1alpha1.Domain) field.ErrorList {
 		errs = append(errs, field.Required(field.NewPath("domain"), "give a DNS domain such as example.com, at the top level and not under spec"))
 	}
 	errs = append(errs, validateOptionalName(field.NewPath("domain"), domain.Domain, dnsname.Host)...)
+	if f := domain.Fallback; f != "" && f != v1alpha1.FallbackCNAME && f != v1alpha1.FallbackCopy {
+		errs = append(errs, field.NotSupported(field.NewPath("fallback"), f, []v1alpha1.Fallback{v1alpha1.FallbackCNAME, v1alpha1.FallbackCopy}))
+	}
 	return append(errs, validateOptionalName(field.NewPath("nameServer"), domain.NameServer, dnsname.Host)...)
 }
 

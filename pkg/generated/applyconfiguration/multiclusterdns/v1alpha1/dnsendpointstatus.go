@@ -14,8 +14,8 @@ type DNSEndpointStatusApplyConfiguration struct {
 	// observedGeneration always equals metadata.generation, so that external-dns
 	// has no status to write.
 	ObservedGeneration *int64 `json:"observedGeneration,omitempty"`
-	// conditions are Ready and Fresh, as on the record of a computed DNSEndpoint.
-	// A stored one has Ready alone.
+	// conditions are Ready, Fresh and Published, as on the record of a computed DNSEndpoint.
+	// A stored one has no Fresh.
 	Conditions []v1.ConditionApplyConfiguration `json:"conditions,omitempty"`
 }
 

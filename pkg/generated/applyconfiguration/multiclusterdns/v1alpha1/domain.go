@@ -23,9 +23,12 @@ type DomainApplyConfiguration struct {
 	// domain is the DNS domain, such as example.com. Upper case, a final dot and
 	// Unicode are accepted.
 	Domain *string `json:"domain,omitempty"`
-	// nameServer is the host name of the domain's authoritative name server. It
-	// does not affect the names that are computed.
+	// nameServer is the host name of the domain's authoritative name server, for
+	// the NS and SOA records of the built-in one. It defaults to ns.DOMAIN.
 	NameServer *string `json:"nameServer,omitempty"`
+	// fallback says what a zone or region name holds while no cluster there
+	// serves. It defaults to CNAME.
+	Fallback *multiclusterdnsv1alpha1.Fallback `json:"fallback,omitempty"`
 	// status is computed when it is read. Writes to it are ignored.
 	Status *DomainStatusApplyConfiguration `json:"status,omitempty"`
 }
@@ -255,6 +258,14 @@ func (b *DomainApplyConfiguration) WithDomain(value string) *DomainApplyConfigur
 // If called multiple times, the NameServer field is set to the value of the last call.
 func (b *DomainApplyConfiguration) WithNameServer(value string) *DomainApplyConfiguration {
 	b.NameServer = &value
+	return b
+}
+
+// WithFallback sets the Fallback field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Fallback field is set to the value of the last call.
+func (b *DomainApplyConfiguration) WithFallback(value multiclusterdnsv1alpha1.Fallback) *DomainApplyConfiguration {
+	b.Fallback = &value
 	return b
 }
 

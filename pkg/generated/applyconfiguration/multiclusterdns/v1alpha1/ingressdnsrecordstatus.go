@@ -13,8 +13,9 @@ import (
 type IngressDNSRecordStatusApplyConfiguration struct {
 	// dns has one entry for each selected member cluster, sorted by name.
 	DNS []ClusterIngressDNSApplyConfiguration `json:"dns,omitempty"`
-	// conditions are Ready (every name asked for has an address) and Fresh (the
-	// answer rests on current data from every cluster).
+	// conditions are Ready (every name asked for has an address), Fresh (the
+	// answer rests on current data from every cluster) and, where a DNS provider
+	// is set, Published (the provider holds the answer).
 	Conditions []v1.ConditionApplyConfiguration `json:"conditions,omitempty"`
 }
 

@@ -15,8 +15,9 @@ type ServiceDNSRecordStatusApplyConfiguration struct {
 	Domain *string `json:"domain,omitempty"`
 	// dns has one entry for each selected member cluster, sorted by name.
 	DNS []ClusterDNSApplyConfiguration `json:"dns,omitempty"`
-	// conditions are Ready (every name asked for has an address) and Fresh (the
-	// answer rests on current data from every cluster).
+	// conditions are Ready (every name asked for has an address), Fresh (the
+	// answer rests on current data from every cluster) and, where a DNS provider
+	// is set, Published (the provider holds the answer).
 	Conditions []v1.ConditionApplyConfiguration `json:"conditions,omitempty"`
 }
 

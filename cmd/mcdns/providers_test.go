@@ -1,0 +1,96 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcdns/mcdns/pkg/writer"
+)
+
+const twoProviders = `providers:
+  - provider: pdns
+    pdns-api-key: s3cret
+    domain-filter: [Example.COM., .bücher.example]
+  - name: inside
+    provider: rfc2136
+    rfc2136-host: 127.0.0.1
+    rfc2136-zone: example.org
+    rfc2136-insecure: true
+    txt-owner-id: other
+`
+
+func file(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func parse(t *testing.T, args ...string) ([]writer.Target, error) {
+	var o providersOptions
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	o.addFlags(flags)
+	require.NoError(t, flags.Parse(args))
+	return o.targets()
+}
+
+func TestProvidersConfig(t *testing.T) {
+	for _, content := range []string{twoProviders, "\ufeff---\r\n" + strings.ReplaceAll(twoProviders, "\n", "\r\n")} {
+		targets, err := parse(t, "--providers-config="+file(t, content), "--txt-owner-id=shared", "--interval=1m", "--domain-filter=example.org")
+		require.NoError(t, err)
+		require.Len(t, targets, 2)
+		assert.Equal(t, []string{"pdns", "shared", "inside", "other"}, []string{targets[0].Name, targets[0].OwnerID, targets[1].Name, targets[1].OwnerID})
+		assert.Equal(t, []string{"example.com", ".xn--bcher-kva.example"}, targets[0].Filter.Include)
+		assert.Equal(t, []string{"example.org"}, targets[1].Filter.Include)
+		assert.Equal(t, time.Minute, targets[1].Interval)
+	}
+	for complaint, edit := range map[string][2]string{
+		`line 3: unknown key "pdns-apikey"`:             {"pdns-api-key", "pdns-apikey"},
+		`line 1: unknown key "provider"`:                {"providers:", "provider:"},
+		"line 9: rfc2136-insecure must be of type bool": {"true", "s3cret"},
+		"line 5: two providers are named pdns":          {"inside", "pdns"},
+		`line 10: "name" is given twice`:                {"txt-owner-id", "name"},
+		"line 5: --pdns-server needs --provider=pdns":   {"txt-owner-id", "pdns-server"},
+		"it has no providers":                           {twoProviders, ""},
+	} {
+		_, err := parse(t, "--txt-owner-id=o", "--providers-config="+file(t, strings.Replace(twoProviders, edit[0], edit[1], 1)))
+		require.ErrorContains(t, err, complaint)
+		assert.NotContains(t, err.Error(), "s3cret")
+	}
+}
+
+func TestBadProviderFlags(t *testing.T) {
+	const pdns, rfc2136 = "--provider=pdns --txt-owner-id=o --pdns-api-key=k ", "--provider=rfc2136 --txt-owner-id=o --rfc2136-host=h --rfc2136-zone=z "
+	for args, complaint := range map[string]string{
+		"--dry-run":                            "--dry-run needs --provider",
+		"--provider=pdns":                      "--txt-owner-id is required",
+		"--provider=pdns --txt-owner-id=o":     "--pdns-api-key is empty",
+		pdns + "--policy=create-only":          "--policy",
+		pdns + "--pdns-tls-enabled":            "must be https",
+		pdns + "--domain-filter=a..b":          "empty label",
+		pdns + "--txt-prefix=a --txt-suffix=b": "exclude each other",
+		rfc2136:                                "either --rfc2136-tsig-keyname or --rfc2136-insecure",
+		rfc2136 + "--rfc2136-tsig-keyname=k --rfc2136-tsig-secret=!": "not base64",
+	} {
+		_, err := parse(t, strings.Fields(args)...)
+		require.ErrorContains(t, err, complaint, args)
+	}
+}
+
+func TestASecretComesFromAFileOrAVariable(t *testing.T) {
+	t.Setenv("SOME_KEY", "from-variable\n")
+	for want, option := range map[string]secretOption{
+		"from-variable": {variable: "SOME_KEY"},
+		"from-file":     {variable: "SOME_KEY", file: file(t, "\ufefffrom-file\r\n")},
+	} {
+		got, err := option.read()
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+}

@@ -1,0 +1,80 @@
+package rfc2136
+
+import (
+	"slices"
+
+	"github.com/miekg/dns"
+
+	"github.com/mcdns/mcdns/pkg/provider"
+	"github.com/mcdns/mcdns/pkg/rrdata"
+)
+
+// likelyTypes stand in for "any other type", which no prerequisite can say.
+func likelyTypes() []string {
+	return []string{"A", "AAAA", "TXT", "MX", "SRV", "NS", "CAA", "PTR", "NAPTR", "HTTPS", "SVCB", "TLSA", "SSHFP", "DNAME", "SPF", "LOC", "HINFO", "URI"}
+}
+
+// addChange puts a change and its prerequisites into an UPDATE. Without them a
+// server merges values into a foreign set, and drops a clashing CNAME in silence.
+func addChange(update *dns.Msg, change provider.Change) error {
+	for _, set := range slices.Concat(change.Keep, change.Delete) {
+		records, err := toRRs(set)
+		if err != nil {
+			return err
+		}
+		update.Used(records)
+	}
+	absent := func(name string, types ...string) {
+		for _, recordType := range types {
+			if !change.Deletes(name, recordType) {
+				update.RRsetNotUsed(header(name, recordType))
+			}
+		}
+	}
+	absent(change.Name, change.Absent...)
+	for _, set := range change.Add {
+		replacing := slices.ContainsFunc(change.Delete, func(s provider.RecordSet) bool { return s.Name == set.Name })
+		switch {
+		case change.Deletes(set.Name, set.Type):
+		case set.Type != "CNAME":
+			absent(set.Name, set.Type, "CNAME")
+		case replacing:
+			absent(set.Name, likelyTypes()...)
+		default:
+			update.NameNotUsed(header(set.Name, "ANY"))
+		}
+	}
+
+	for _, set := range change.Delete {
+		update.RemoveRRset(header(set.Name, set.Type))
+	}
+	for _, set := range change.Add {
+		records, err := toRRs(set)
+		if err != nil {
+			return err
+		}
+		update.Insert(records)
+	}
+	return nil
+}
+
+func header(name, recordType string) []dns.RR {
+	return []dns.RR{&dns.ANY{Hdr: dns.RR_Header{Name: dns.Fqdn(name), Rrtype: dns.StringToType[recordType]}}}
+}
+
+// toRRs prefers the values as they were read: a prerequisite tells TXT records
+// apart by where their strings are split.
+func toRRs(set provider.RecordSet) (records []dns.RR, err error) {
+	records = make([]dns.RR, len(set.Values))
+	for i, value := range set.Values {
+		if set.Native != nil {
+			records[i], err = rrdata.Parse(set.Name, set.Type, set.Native[i])
+		} else {
+			records[i], err = rrdata.ToRR(set.Name, set.Type, set.TTL, value)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}

@@ -1,0 +1,102 @@
+package records
+
+import (
+	"cmp"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/dnsname"
+)
+
+// Claim is an object's wish for a name, whether or not anything serves it.
+type Claim struct {
+	Name string
+	// Ground is the part of the spec that asks for the name. A claim is as old as
+	// its ground, whatever the Domain and the topology do.
+	Ground string
+}
+
+// Owner is the object that a name belongs to.
+type Owner struct{ Kind, Namespace, Name string }
+
+// Describe says whose a name is, and hides the owner from other namespaces.
+func (o Owner) Describe(name, toNamespace string) string {
+	if o.Namespace != toNamespace {
+		return name + " is taken"
+	}
+	return name + " is taken by " + o.Kind + " " + o.Name
+}
+
+// Grounds returns the grounds of an object's claims.
+func Grounds(object metav1.Object) []string {
+	var grounds []string
+	var names nameSet
+	switch object := object.(type) {
+	case *v1alpha1.ServiceDNSRecord:
+		generated, alias := serviceGrounds(object)
+		grounds = append(names.hosts(object.Spec.Hosts), generated, alias)
+	case *v1alpha1.IngressDNSRecord:
+		grounds = names.hosts(object.Spec.Hosts)
+	case *v1alpha1.DNSEndpoint:
+		for _, endpoint := range object.Spec.Endpoints {
+			grounds = append(grounds, endpoint.DNSName)
+		}
+	}
+	return slices.DeleteFunc(sortedSet(grounds), func(ground string) bool { return ground == "" })
+}
+
+// serviceGrounds are no DNS names, so they never equal the ground of a host.
+func serviceGrounds(record *v1alpha1.ServiceDNSRecord) (generated, alias string) {
+	if prefix, err := namePrefix(record); err == nil {
+		generated = prefix + "@"
+	}
+	if prefix, err := dnsname.Canonical(record.Spec.DNSPrefix, dnsname.Relative|dnsname.Wildcard); err == nil {
+		alias = prefix + "@" + record.Spec.DomainRef
+	}
+	return generated, alias
+}
+
+// Claims returns an object's claims, sorted by name. A name may have several.
+func Claims(object metav1.Object, world *World) (claims []Claim) {
+	if _, stored := object.(*v1alpha1.DNSEndpoint); !stored && object.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	var generated, alias string
+	if record, ok := object.(*v1alpha1.ServiceDNSRecord); ok {
+		generated, alias = serviceGrounds(record)
+		claims = claimsUnderDomain(record, world, generated, alias)
+	}
+	for _, ground := range Grounds(object) {
+		if ground != generated && ground != alias {
+			claims = append(claims, Claim{Name: ground, Ground: ground})
+		}
+	}
+	slices.SortFunc(claims, func(a, b Claim) int { return cmp.Compare(a.Name, b.Name) })
+	return claims
+}
+
+func claimsUnderDomain(record *v1alpha1.ServiceDNSRecord, world *World, generated, alias string) (claims []Claim) {
+	object := world.Domain(record.Spec.DomainRef)
+	if object == nil || generated == "" {
+		return nil
+	}
+	domain, err := dnsname.Canonical(object.Domain, dnsname.Host)
+	if err != nil {
+		return nil
+	}
+	prefix := generated[:len(generated)-len("@")]
+	claims = append(claims, Claim{Name: prefix + "." + domain, Ground: generated})
+	var findings []finding
+	for _, cluster := range selectClusters(world, record.Spec.ClusterSelector) {
+		findings = append(findings, finding{cluster: cluster})
+	}
+	for place := range new(nameSet).poolsByPlace(findings) {
+		claims = append(claims, Claim{Name: place.name(prefix, domain), Ground: generated})
+	}
+	if alias != "" {
+		claims = append(claims, Claim{Name: alias[:len(alias)-len("@"+record.Spec.DomainRef)] + "." + domain, Ground: alias})
+	}
+	return claims
+}

@@ -1,0 +1,52 @@
+package writer
+
+import (
+	"slices"
+
+	"github.com/mcdns/mcdns/pkg/provider"
+)
+
+// contents is a copy of a zone: read once, then kept in step with our writes.
+type contents struct {
+	zone, owner string
+	byName      map[string][]provider.RecordSet
+	// owned holds the markers with our owner id, by the name that they are for.
+	owned map[string]marker
+}
+
+func newContents(zone, owner string, sets []provider.RecordSet) *contents {
+	c := &contents{zone: zone, owner: owner, byName: map[string][]provider.RecordSet{}, owned: map[string]marker{}}
+	c.apply(provider.Change{Add: sets})
+	return c
+}
+
+func (c *contents) get(name, recordType string) (provider.RecordSet, bool) {
+	for _, set := range c.byName[name] {
+		if set.Type == recordType {
+			return set, true
+		}
+	}
+	return provider.RecordSet{}, false
+}
+
+func (c *contents) apply(change provider.Change) {
+	for _, set := range change.Delete {
+		c.byName[set.Name] = slices.DeleteFunc(c.byName[set.Name], func(s provider.RecordSet) bool { return s.Type == set.Type })
+		if len(c.byName[set.Name]) == 0 {
+			delete(c.byName, set.Name)
+		}
+		if m, ok := markerIn(set, c.zone); ok {
+			delete(c.owned, m.name)
+		}
+	}
+	for _, set := range change.Add {
+		// A signed zone has these beside everything, a CNAME included.
+		if set.Type == "RRSIG" || set.Type == "NSEC" || set.Type == "NSEC3" {
+			continue
+		}
+		c.byName[set.Name] = append(c.byName[set.Name], set)
+		if m, ok := markerIn(set, c.zone); ok && m.owner == c.owner {
+			c.owned[m.name] = m
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package writer
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcdns/mcdns/pkg/provider"
+)
+
+// Zones hold markers of this form for ever, so it must never change.
+func TestAMarkerOfVersion1IsRead(t *testing.T) {
+	stored := provider.RecordSet{
+		Name: "80fc0fb9266db7b83f85850fa0e6548b._mcdns.example.com", Type: "TXT", TTL: 300,
+		Values: []string{"v=mcdns1 owner=prod store=k3vq7a2mxw5d name=www.example.com types=A,AAAA"},
+	}
+	m, ok := markerIn(stored, "example.com")
+	require.True(t, ok)
+	assert.Equal(t, marker{owner: "prod", store: "k3vq7a2mxw5d", name: "www.example.com", types: []string{"A", "AAAA"}}, m)
+	assert.Equal(t, stored, m.recordSet("example.com", 0))
+
+	stored.Name = "elsewhere.example.com"
+	_, ok = markerIn(stored, "example.com")
+	assert.False(t, ok)
+}
+
+func FuzzParseMarker(f *testing.F) {
+	for _, seed := range []string{"", "v=mcdns1 owner=a store=b name=c types=A", "v=mcdns2 owner=a store=b name=c types=A", "v=mcdns1 store=a owner=b name=c types=,"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if m, ok := parseMarker(text); ok {
+			require.Equal(t, text, m.String())
+			require.NotContains(t, []string{m.owner, m.store, m.name}, "")
+		}
+		if owner, ok := externalDNSOwner(provider.RecordSet{Values: []string{text}}); ok {
+			require.Contains(t, text, "external-dns/owner="+owner)
+		}
+	})
+}
+
+func TestExternalDNSMarkerNames(t *testing.T) {
+	for registry, want := range map[Registry][2]string{
+		{}:                            {"a-www.ex.com", "www.ex.com"},
+		{Prefix: "P."}:                {"p.a-www.ex.com", "p.www.ex.com"},
+		{Suffix: "-s"}:                {"a-www-s.ex.com", "www-s.ex.com"},
+		{Prefix: "p-%{record_type}."}: {"p-a.www.ex.com", "p-.www.ex.com"},
+	} {
+		assert.Equal(t, want, [2]string{registry.markerName("www.ex.com", "A"), registry.markerName("www.ex.com", "")})
+	}
+}
+
+func TestTheLongestZoneWins(t *testing.T) {
+	r := newRouter(nil, []Target{{}, {Filter: Filter{Exclude: []string{".private.sub.ex.com"}}}, {}})
+	r.setZones(0, map[string]bool{"ex.com": true})
+	r.setZones(1, map[string]bool{"sub.ex.com": true})
+	r.setZones(2, map[string]bool{"ex.com": true})
+	for name, want := range map[string][]int{
+		"a.sub.ex.com": {1}, "sub.ex.com": {1}, "private.sub.ex.com": {1},
+		"a.private.sub.ex.com": {0, 2}, "notsub.ex.com": {0, 2}, "notex.com": nil,
+	} {
+		_, targets := r.route(name)
+		assert.Equal(t, want, targets, name)
+	}
+}

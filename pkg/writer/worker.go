@@ -1,0 +1,195 @@
+package writer
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/dnsname"
+	"github.com/mcdns/mcdns/pkg/provider"
+	"github.com/mcdns/mcdns/pkg/records"
+	"github.com/mcdns/mcdns/pkg/view"
+)
+
+const (
+	// tick is how often a worker looks at its clocks. Changes wake it at once.
+	tick = 200 * time.Millisecond
+	// relookAfter paces the reads that a new conflict or a missing zone prompts.
+	relookAfter = 5 * time.Second
+
+	minBackoff     = 200 * time.Millisecond
+	maxBackoff     = 15 * time.Second
+	maxNameBackoff = time.Minute
+	maxRetryAfter  = time.Hour
+)
+
+// backoff paces the attempts at something that fails. It never gives up.
+type backoff struct {
+	wait  time.Duration
+	until time.Time
+}
+
+func (b *backoff) fail(limit time.Duration) {
+	b.wait = min(max(2*b.wait, minBackoff), limit)
+	b.until = time.Now().Add(b.wait)
+}
+
+func (b *backoff) over() bool { return !time.Now().Before(b.until) }
+
+// worker publishes to one provider, one request at a time.
+type worker struct {
+	writer  *Writer
+	view    *view.View
+	router  *router
+	index   int
+	target  Target
+	planner planner
+
+	zones               map[string]*zone
+	listedAt, listDue   time.Time
+	listRetry, throttle backoff
+	generation          int
+	// outcomes and touched wait to be reported.
+	outcomes map[string]records.Outcome
+	touched  []string
+	holds    []records.Hold
+}
+
+func (w *worker) run(ctx context.Context) {
+	feed := w.view.Names.Follow()
+	defer feed.Close()
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		// Changes are taken in before each request, so an urgent one never waits
+		// behind a long first sync.
+		w.takeIn(feed.Take())
+		for _, z := range w.zones {
+			w.planDirty(z)
+		}
+		w.guard(ctx)
+		w.report()
+		if w.throttle.over() && w.request(ctx) {
+			continue
+		}
+		select {
+		case <-feed.Ready:
+		case <-ticker.C:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (w *worker) report() {
+	if len(w.outcomes)+len(w.touched) > 0 {
+		w.router.report(w.index, w.outcomes, w.touched)
+		w.outcomes, w.touched = map[string]records.Outcome{}, nil
+	}
+}
+
+func (w *worker) takeIn(changed []string) {
+	for _, name := range changed {
+		if !w.markDirty(name) && w.target.Filter.allows(name) && w.view.Names.Get(name) != nil {
+			w.listDue = earlier(w.listDue, w.listedAt.Add(relookAfter))
+		}
+	}
+	w.touched = append(w.touched, changed...)
+	if generation := w.router.currentGeneration(); generation != w.generation {
+		w.generation = generation
+		w.touched = append(w.touched, w.view.Names.All()...)
+		for _, name := range w.touched {
+			w.markDirty(name)
+		}
+	}
+}
+
+// markDirty reports whether any zone here could hold the name.
+func (w *worker) markDirty(name string) (found bool) {
+	for ancestor := range dnsname.Ancestry(name) {
+		if z := w.zones[ancestor]; z != nil {
+			z.dirty[name], found = true, true
+		}
+	}
+	return found
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// request makes the most urgent request, and reports whether there was one.
+func (w *worker) request(ctx context.Context) bool {
+	zones := slices.DeleteFunc(slices.Collect(maps.Values(w.zones)), func(z *zone) bool { return !z.retry.over() })
+	// A zone that has not been read may have withdrawals waiting.
+	for _, z := range zones {
+		if z.contents == nil && len(z.dirty) > 0 && z.scanRetry.over() {
+			w.scan(ctx, z)
+			return true
+		}
+	}
+	if w.send(ctx, zones, urgent) {
+		return true
+	}
+	if now := time.Now(); !now.Before(w.listDue) && w.listRetry.over() {
+		w.listZones(ctx)
+		return true
+	}
+	if w.send(ctx, zones, creation) {
+		return true
+	}
+	for _, z := range zones {
+		if (z.contents == nil || !time.Now().Before(z.scanDue)) && z.scanRetry.over() {
+			w.scan(ctx, z)
+			return true
+		}
+	}
+	return w.send(ctx, zones, refused)
+}
+
+func (w *worker) listZones(ctx context.Context) {
+	attempt, cancel := context.WithTimeout(ctx, w.target.Timeout)
+	defer cancel()
+	listed, err := w.target.Provider.Zones(attempt)
+	if err != nil {
+		w.router.setFailure(w.index, w.failed(ctx, &w.listRetry, "listing zones", err))
+		return
+	}
+	w.listRetry, w.listedAt, w.listDue = backoff{}, time.Now(), time.Now().Add(w.target.Interval)
+	names := map[string]bool{}
+	for _, found := range listed {
+		if !w.target.Filter.touches(found.Name) {
+			continue
+		}
+		if names[found.Name] = true; w.zones[found.Name] == nil {
+			stored, _ := w.writer.state.get()
+			w.zones[found.Name] = newZone(found, stored.Holds[w.holdKey(found.Name)])
+		}
+		w.zones[found.Name].Zone = found
+	}
+	maps.DeleteFunc(w.zones, func(name string, _ *zone) bool { return !names[name] })
+	w.router.setZones(w.index, names)
+}
+
+// failed notes a failed request, and returns what status is to say of it.
+func (w *worker) failed(ctx context.Context, b *backoff, doing string, err error) records.Problem {
+	b.fail(maxBackoff)
+	if throttled := (*provider.Throttled)(nil); errors.As(err, &throttled) {
+		w.throttle.until = time.Now().Add(min(max(throttled.RetryAfter, b.wait), maxRetryAfter))
+	}
+	if ctx.Err() == nil {
+		klog.ErrorS(err, "A request to a DNS provider failed", "provider", w.target.Name, "request", doing)
+	}
+	return w.providerError(err)
+}
+
+func (w *worker) providerError(err error) records.Problem {
+	return problem(v1alpha1.ReasonProviderError, "provider %s: %v", w.target.Name, err)
+}

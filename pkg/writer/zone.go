@@ -1,0 +1,173 @@
+package writer
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/dnsname"
+	"github.com/mcdns/mcdns/pkg/provider"
+	"github.com/mcdns/mcdns/pkg/records"
+)
+
+// zone is a worker's state for one zone.
+type zone struct {
+	provider.Zone
+	// contents is nil until the zone has been read, and after a write whose
+	// outcome is unknown. Nothing is written meanwhile.
+	contents           *contents
+	scannedAt, scanDue time.Time
+	// justScanned is set until the first write after a scan.
+	justScanned      bool
+	retry, scanRetry backoff
+	// failure is why the zone cannot be read or written.
+	failure records.Problem
+
+	// dirty names wait to be planned, and jobs to be sent.
+	dirty      map[string]bool
+	jobs       map[string]*job
+	conflicted map[string]bool
+	// unplanned are dirty names that have been told of the failure.
+	unplanned []string
+	guard     guard
+}
+
+// priority orders jobs.
+type priority int
+
+const (
+	// urgent jobs change or remove what is in DNS: they may withdraw an address.
+	urgent priority = iota
+	creation
+	// refused jobs go last and alone, so that they hold up no other.
+	refused
+)
+
+// job is a plan that has yet to be carried out.
+type job struct {
+	plan
+	// endpoints are what the plan is for. reports is set if this zone is the name's own.
+	endpoints []v1alpha1.Endpoint
+	reports   bool
+	// isRemoval jobs are sent only when the guard has cleared them.
+	isRemoval, cleared, released bool
+	priority                     priority
+	retry                        backoff
+}
+
+func newZone(found provider.Zone, h hold) *zone {
+	return &zone{Zone: found, dirty: map[string]bool{}, jobs: map[string]*job{}, conflicted: map[string]bool{}, guard: guard{hold: h, saved: h}}
+}
+
+// scan reads a zone. One that fails changes nothing.
+func (w *worker) scan(ctx context.Context, z *zone) {
+	attempt, cancel := context.WithTimeout(ctx, 4*w.target.Timeout)
+	defer cancel()
+	sets, err := w.target.Provider.Records(attempt, z.Zone)
+	if err != nil {
+		z.failure = w.failed(ctx, &z.scanRetry, "reading zone "+z.Name, err)
+		return
+	}
+	z.contents, z.scanRetry, z.failure = newContents(z.Name, w.target.OwnerID, sets), backoff{}, records.Problem{}
+	z.scannedAt, z.scanDue, z.justScanned = time.Now(), time.Now().Add(w.target.Interval), true
+	for name := range z.contents.owned {
+		z.dirty[name] = true
+	}
+	for _, name := range z.unplanned {
+		z.dirty[name] = true
+	}
+	z.unplanned = nil
+	for name := range z.jobs {
+		z.dirty[name] = true
+	}
+	for _, name := range w.view.Names.All() {
+		if dnsname.Within(name, z.Name) {
+			z.dirty[name] = true
+		}
+	}
+}
+
+func (w *worker) planDirty(z *zone) {
+	if len(z.dirty) == 0 {
+		return
+	}
+	if z.contents == nil {
+		w.reportUnread(z)
+		return
+	}
+	for name := range z.dirty {
+		w.planName(z, name)
+	}
+	z.dirty = map[string]bool{}
+}
+
+func (w *worker) reportUnread(z *zone) {
+	if z.failure.Reason == "" {
+		return
+	}
+	for name := range z.dirty {
+		if w.router.zoneAt(w.index, name) == z.Name {
+			w.outcomes[name] = records.Outcome{Endpoints: w.view.Names.Get(name), Problem: z.failure}
+		}
+	}
+	z.unplanned = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(z.unplanned, maps.Keys(z.dirty)))))
+	z.dirty = map[string]bool{}
+}
+
+func (w *worker) planName(z *zone, name string) {
+	j := &job{endpoints: w.view.Names.Get(name), reports: w.router.zoneAt(w.index, name) == z.Name}
+	_, isOurs := z.contents.owned[name]
+	switch {
+	case !w.target.Filter.allows(name):
+	case w.target.HandBack:
+		if j.plan = w.planner.handBack(z.contents, name); j.endpoints == nil {
+			j.problem = records.Problem{}
+		}
+	case j.reports && j.endpoints != nil:
+		sets, unsupported := w.planner.recordSets(j.endpoints)
+		if j.problem = unsupported; sets != nil {
+			j.plan = w.planner.publish(z.contents, name, sets)
+		}
+	case isOurs && !w.target.UpsertOnly:
+		j.plan, j.isRemoval = w.planner.remove(z.contents, name), true
+	}
+	if !isOurs {
+		j.priority = creation
+	}
+	w.relookAtConflict(z, name, j.problem)
+
+	previous := z.jobs[name]
+	if j.isEmpty() {
+		delete(z.jobs, name)
+		w.conclude(name, j, j.problem)
+		return
+	}
+	if previous != nil && previous.isRemoval == j.isRemoval && slices.EqualFunc(previous.change.Add, j.change.Add, provider.RecordSet.Same) {
+		// A scan does not undo a release or a back-off.
+		j.released, j.priority, j.retry = previous.released, previous.priority, previous.retry
+	}
+	z.jobs[name] = j
+	if z.failure.Reason != "" && !z.retry.over() {
+		w.conclude(name, j, z.failure)
+	}
+}
+
+// relookAtConflict has the zone read again, as the obstacle may have gone since.
+func (w *worker) relookAtConflict(z *zone, name string, p records.Problem) {
+	if p.Reason != v1alpha1.ReasonConflict {
+		delete(z.conflicted, name)
+		return
+	}
+	if !z.conflicted[name] && time.Since(z.scannedAt) > time.Second {
+		z.scanDue = earlier(z.scanDue, z.scannedAt.Add(relookAfter))
+	}
+	z.conflicted[name] = true
+}
+
+func (w *worker) conclude(name string, j *job, p records.Problem) {
+	if j.reports {
+		w.outcomes[name] = records.Outcome{Endpoints: j.endpoints, Problem: p}
+	}
+}

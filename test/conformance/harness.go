@@ -1,0 +1,195 @@
+// Package conformance is the suite that every provider must pass: the real
+// writer and adapter against a server, judged by DNS queries.
+package conformance
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/provider"
+	"github.com/mcdns/mcdns/pkg/writer"
+	"github.com/mcdns/mcdns/test/dnstest"
+	"github.com/mcdns/mcdns/test/viewtest"
+)
+
+// Zone is the one zone that a Backend has.
+const Zone = "ex.test"
+
+const patience, poll = 90 * time.Second, 10 * time.Millisecond
+
+// Backend is a provider whose Zone is empty.
+type Backend struct {
+	Provider provider.Provider
+	// DNSAddress answers queries for the zone.
+	DNSAddress string
+}
+
+// interceptor takes the place of a write, which it may pass on.
+type interceptor func(ctx context.Context, write func() error) error
+
+// spy counts the calls of a provider, and can come between it and the writer.
+type spy struct {
+	provider.Provider
+	reads, writes atomic.Int32
+	blind         atomic.Bool
+	intercept     atomic.Pointer[interceptor]
+}
+
+func (s *spy) Records(ctx context.Context, zone provider.Zone) ([]provider.RecordSet, error) {
+	defer s.reads.Add(1)
+	if s.blind.Load() {
+		return nil, context.DeadlineExceeded
+	}
+	return s.Provider.Records(ctx, zone)
+}
+
+func (s *spy) Apply(ctx context.Context, zone provider.Zone, changes []provider.Change) error {
+	s.writes.Add(1)
+	write := func() error { return s.Provider.Apply(ctx, zone, changes) }
+	if intercept := s.intercept.Load(); intercept != nil {
+		return (*intercept)(ctx, write)
+	}
+	return write()
+}
+
+// installation is one mcdns: a store, its view, and a writer that can be stopped.
+type installation struct {
+	*viewtest.View
+	t       *testing.T
+	backend Backend
+	spy     *spy
+	writer  *writer.Writer
+	stop    func()
+}
+
+func install(t *testing.T, backend Backend, change func(*writer.Target)) *installation {
+	i := &installation{View: viewtest.New(t), t: t, backend: backend, spy: &spy{Provider: backend.Provider}}
+	target := writer.Target{Name: "test", Provider: i.spy, OwnerID: "us", Interval: time.Hour, Timeout: 20 * time.Second}
+	if change != nil {
+		change(&target)
+	}
+	i.writer = writer.New(writer.Config{
+		Targets: []writer.Target{target}, View: i.View.View, Store: i.Store, MayWrite: func() bool { return true }, SystemNamespace: viewtest.Namespace,
+	})
+	i.Start(i.writer.Apply)
+	i.release("")
+	i.run()
+	return i
+}
+
+func scanningOften(target *writer.Target) { target.Interval = 100 * time.Millisecond }
+
+func (i *installation) run() {
+	ctx, cancel := context.WithCancel(i.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { i.writer.Run(ctx) })
+	i.stop = func() { cancel(); running.Wait() }
+	i.t.Cleanup(i.stop)
+}
+
+func name(label string) string { return strings.TrimPrefix(label+"."+Zone, "@.") }
+
+func endpoint(label, recordType string, targets ...string) v1alpha1.Endpoint {
+	return viewtest.Endpoint(name(label), recordType, targets...)
+}
+
+func hosts(count int) (endpoints []v1alpha1.Endpoint) {
+	for n := range count {
+		endpoints = append(endpoints, endpoint(fmt.Sprint("host", n), "A", "192.0.2.1"))
+	}
+	return endpoints
+}
+
+func (i *installation) await(label string, recordType uint16, want ...string) {
+	i.t.Helper()
+	dnstest.Await(i.t, i.backend.DNSAddress, name(label), recordType, want...)
+}
+
+// awaitReason waits for the reason of a DNSEndpoint's Published condition, and returns its message.
+func (i *installation) awaitReason(object, reason string) (message string) {
+	i.t.Helper()
+	require.EventuallyWithT(i.t, func(t *assert.CollectT) {
+		var e v1alpha1.DNSEndpoint
+		require.NoError(t, i.Get(i.Endpoints, object, &e))
+		published := meta.FindStatusCondition(e.Status.Conditions, v1alpha1.ConditionPublished)
+		assert.Equal(t, reason, published.Reason, published.Message)
+		message = published.Message
+	}, patience, poll)
+	return message
+}
+
+func (i *installation) publish(object string, endpoints ...v1alpha1.Endpoint) {
+	i.t.Helper()
+	i.Set(object, endpoints...)
+	i.awaitReason(object, v1alpha1.ReasonPublished)
+}
+
+// awaitHold waits for the reason of the Domain's DeletionsHeld condition, and returns the token.
+func (i *installation) awaitHold(reason string) (token string) {
+	i.t.Helper()
+	require.EventuallyWithT(i.t, func(t *assert.CollectT) {
+		var domain v1alpha1.Domain
+		require.NoError(t, i.Get(i.Domains, "d", &domain))
+		held := meta.FindStatusCondition(domain.Status.Conditions, v1alpha1.ConditionDeletionsHeld)
+		assert.Equal(t, reason, held.Reason)
+		_, token, _ = strings.Cut(held.Message, v1alpha1.ReleaseDeletionsAnnotation+"=")
+	}, patience, poll)
+	return token
+}
+
+func (i *installation) release(token string) {
+	i.Put(i.Domains, &v1alpha1.Domain{
+		ObjectMeta: metav1.ObjectMeta{Name: "d", Annotations: map[string]string{v1alpha1.ReleaseDeletionsAnnotation: token}}, Domain: Zone,
+	})
+}
+
+// awaitScans waits until the writer has read the zone, acted on it, and read it again.
+func (i *installation) awaitScans() {
+	i.t.Helper()
+	before := i.spy.reads.Load()
+	require.Eventually(i.t, func() bool { return i.spy.reads.Load() >= before+3 }, patience, poll)
+}
+
+func (i *installation) zone() (provider.Zone, []provider.RecordSet) {
+	zones, err := i.backend.Provider.Zones(i.t.Context())
+	require.NoError(i.t, err)
+	sets, err := i.backend.Provider.Records(i.t.Context(), zones[0])
+	require.NoError(i.t, err)
+	return zones[0], sets
+}
+
+// awaitSets waits until the zone has so many sets beside its SOA and NS. A marker is one.
+func (i *installation) awaitSets(count int) {
+	i.t.Helper()
+	require.EventuallyWithT(i.t, func(t *assert.CollectT) {
+		_, sets := i.zone()
+		assert.Len(t, sets, count+2)
+	}, patience, 5*poll)
+}
+
+// byHand writes a set as somebody else would, with no marker. No values delete it.
+func (i *installation) byHand(label, recordType string, values ...string) {
+	i.t.Helper()
+	zone, sets := i.zone()
+	change := provider.Change{Name: name(label)}
+	if len(values) > 0 {
+		change.Add = []provider.RecordSet{{Name: change.Name, Type: recordType, TTL: 60, Values: values}}
+	}
+	for _, set := range sets {
+		if set.Name == change.Name && set.Type == recordType {
+			change.Delete = append(change.Delete, set)
+		}
+	}
+	require.NoError(i.t, i.backend.Provider.Apply(i.t.Context(), zone, []provider.Change{change}))
+}

@@ -1,0 +1,115 @@
+//go:build interop
+
+package interop
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcdns/mcdns/test/dnstest"
+	"github.com/mcdns/mcdns/test/fleet"
+)
+
+// serveWith replaces the aggregated server with one that has other flags.
+func serveWith(t testing.TB, args ...string) {
+	ctx := context.WithoutCancel(t.Context())
+	require.NoError(t, server.Terminate(ctx))
+	dataDir := server.DataDir
+	var err error
+	server, err = rig.StartServer(ctx, fleet.ServerOptions{
+		Name: fmt.Sprint("mcdns", rig.Port()), Members: fleet.Endpoints(rig.Members...), Args: append(args, "--data-dir="+dataDir),
+	})
+	require.NoError(t, err)
+	server.DataDir = dataDir
+	require.NoError(t, rig.Aggregate(ctx, server.Port))
+}
+
+func (p *publisher) mcdnsFlags(more ...string) []string {
+	return append(more, "--provider=pdns", "--txt-owner-id=test", "--pdns-server="+p.powerDNS.APIURL, "--pdns-api-key="+p.powerDNS.APIKey)
+}
+
+// awaitOwnService waits until external-dns has published a new Service of the host.
+func (p *publisher) awaitOwnService(name string) {
+	require.NoError(p.t, rig.Host.SetService(p.t.Context(), p.namespace, name, true, "203.0.113.1"))
+	p.kubectl("", "annotate", "service", name, "external-dns.alpha.kubernetes.io/hostname="+name+".example.com")
+	p.await(name+".example.com", dns.TypeA, "203.0.113.1")
+}
+
+func TestAdoptionAndHandBack(t *testing.T) {
+	ctx, member := t.Context(), rig.Members[0]
+	both := append(throughTheAggregator(), "--source=service")
+	p := newPublisher(t, "v0.20.0", "pdns", "adoption", rig.Host.Endpoint)
+	p.run(both...)
+	t.Cleanup(func() { serveWith(t) })
+	global := "web." + p.namespace + ".fed.svc.example.com"
+	moveTo := func(address string) {
+		require.NoError(t, member.SetService(ctx, p.namespace, "web", true, address))
+		p.await(global, dns.TypeA, address)
+	}
+	p.kubectl(manifests, "apply", "-f", "-")
+	moveTo("192.0.2.1")
+	p.awaitOwnService("first")
+	stop := dnstest.ForbidGaps(t, p.powerDNS.DNSAddress, global, "www.example.com", "status.example.com", "first.example.com")
+
+	serveWith(t, p.mcdnsFlags()...)
+	p.kubectl("", "wait", "dnsendpoints", "--all", "--for=condition=Published")
+	p.await("a-"+global, dns.TypeTXT)
+	p.run("--source=service")
+	p.awaitOwnService("second")
+	moveTo("192.0.2.2")
+
+	// It must want the names before they are its own again, or it deletes them.
+	p.run(both...)
+	serveWith(t, p.mcdnsFlags("--hand-back")...)
+	p.await("a-"+global, dns.TypeTXT, "heritage=external-dns,external-dns/owner=test")
+	moveTo("192.0.2.3")
+	p.awaitOwnService("third")
+	stop()
+	p.cleanUp(global)
+}
+
+// BenchmarkMemberChangeToDNS times a member's write until PowerDNS answers with
+// it: through mcdns's writer, and through external-dns at its defaults.
+func BenchmarkMemberChangeToDNS(b *testing.B) {
+	ctx, member := b.Context(), rig.Members[0]
+	p := newPublisher(b, "v0.20.0", "pdns", "speed", rig.Host.Endpoint)
+	p.interval = time.Minute
+	suffix := "." + p.namespace + ".fed.svc.example.com"
+	services := []string{"ours", "theirs"}
+	for _, name := range services {
+		require.NoError(b, member.SetService(ctx, p.namespace, name, true, "192.0.2.1"))
+		p.kubectl(fmt.Sprintf("apiVersion: multiclusterdns.kubefed.io/v1alpha1\nkind: ServiceDNSRecord\n"+
+			"metadata: {name: %s, labels: {by: %[1]s}}\nspec: {domainRef: fed}", name), "apply", "-f", "-")
+	}
+	serveWith(b, p.mcdnsFlags("--domain-filter=ours"+suffix, "--domain-filter=ours."+p.namespace+".fed.svc.eu.example.com",
+		"--domain-filter=ours."+p.namespace+".fed.svc.a.eu.example.com")...)
+	p.run(append(throughTheAggregator(), "--events", "--label-filter=by=theirs")...)
+	p.await("ours"+suffix, dns.TypeA, "192.0.2.1")
+	p.await("theirs"+suffix, dns.TypeA, "192.0.2.1")
+
+	times := map[string][]time.Duration{}
+	for i := 0; b.Loop(); i++ {
+		address := fmt.Sprint("198.51.100.", i%250)
+		for _, name := range services {
+			start := time.Now()
+			require.NoError(b, member.SetAddresses(ctx, p.namespace, name, address))
+			require.Eventually(b, func() bool {
+				values, _ := dnstest.Values(p.powerDNS.DNSAddress, name+suffix, dns.TypeA)
+				return slices.Equal(values, []string{address})
+			}, time.Minute, time.Millisecond)
+			times[name] = append(times[name], time.Since(start))
+		}
+	}
+	median := func(name string) float64 {
+		return float64(slices.Sorted(slices.Values(times[name]))[len(times[name])/2]) / float64(time.Millisecond)
+	}
+	b.ReportMetric(median("ours"), "mcdns-ms")
+	b.ReportMetric(median("theirs"), "external-dns-ms")
+	b.ReportMetric(median("theirs")/median("ours"), "times-faster")
+}
