@@ -79,7 +79,7 @@ func (r *rig) disturb(random *rand.Rand) {
 func (r *rig) fromScratch(memories map[string]records.Memory) (map[string]string, map[string]records.Memory) {
 	w := &records.World{
 		SystemNamespace: systemNamespace, AddressGrace: time.Minute, Now: r.clock.Now(),
-		Domain: r.domain, Rival: r.rival, Clusters: r.clusters, Lookup: r.observations.Lookup,
+		Domain: r.domain, Rival: r.rival, Clusters: r.clusters, Lookup: r.Lookup,
 	}
 	contents, next := map[string]string{}, map[string]records.Memory{}
 	for _, it := range slices.Concat(slices.Collect(maps.Values(r.ServiceRecords.items)), slices.Collect(maps.Values(r.IngressRecords.items))) {

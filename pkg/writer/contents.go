@@ -20,9 +20,9 @@ func newContents(zone, owner string, sets []provider.RecordSet) *contents {
 	return c
 }
 
-func (c *contents) get(name, recordType string) (provider.RecordSet, bool) {
+func (c *contents) textAt(name string) (provider.RecordSet, bool) {
 	for _, set := range c.byName[name] {
-		if set.Type == recordType {
+		if set.Type == "TXT" {
 			return set, true
 		}
 	}

@@ -120,7 +120,7 @@ func (p planner) replace(change *provider.Change, c *contents, ours, next []prov
 		}
 	}
 	wanted := m.recordSet(c.zone, p.minTTL)
-	switch existing, exists := c.get(wanted.Name, "TXT"); {
+	switch existing, exists := c.textAt(wanted.Name); {
 	case exists && slices.Equal(existing.Values, wanted.Values):
 		change.Keep = append(change.Keep, existing)
 	case exists:
@@ -142,7 +142,7 @@ func (p planner) adoptable(c *contents, name string, wanted []provider.RecordSet
 		}
 	}
 	for _, recordType := range append(candidates, "") {
-		set, _ := c.get(p.registry.markerName(name, recordType), "TXT")
+		set, _ := c.textAt(p.registry.markerName(name, recordType))
 		switch owner, isMarker := externalDNSOwner(set); {
 		case !isMarker:
 		case owner != p.owner:
@@ -165,7 +165,7 @@ func (planner) remove(c *contents, name string) plan {
 			change.Delete = append(change.Delete, set)
 		}
 	}
-	set, _ := c.get(markerName(name, c.zone), "TXT")
+	set, _ := c.textAt(markerName(name, c.zone))
 	change.Delete = append(change.Delete, set)
 	return plan{change: change}
 }
@@ -185,7 +185,7 @@ func (p planner) handBack(c *contents, name string) plan {
 			return plan{problem: problem(v1alpha1.ReasonUnsupported,
 				"it cannot be handed back, as external-dns's marker %s is no name in the zone: set --txt-prefix or --txt-wildcard-replacement", theirs.Name)}
 		}
-		existing, exists := c.get(theirs.Name, "TXT")
+		existing, exists := c.textAt(theirs.Name)
 		if owner, _ := externalDNSOwner(existing); exists && owner != p.owner {
 			return plan{problem: problem(v1alpha1.ReasonConflict, "it cannot be handed back, as the zone already has a TXT record at %s", theirs.Name)}
 		}
@@ -193,7 +193,7 @@ func (p planner) handBack(c *contents, name string) plan {
 			result.change.Add = append(result.change.Add, theirs)
 		}
 	}
-	ours, _ := c.get(markerName(name, c.zone), "TXT")
+	ours, _ := c.textAt(markerName(name, c.zone))
 	result.change.Delete = []provider.RecordSet{ours}
 	return result
 }

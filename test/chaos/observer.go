@@ -79,10 +79,7 @@ func Observe(t testing.TB, client typed.DNSEndpointInterface, rule Rule) *Observ
 
 func (o *Observer) checkUpdate(before, after *v1alpha1.DNSEndpoint) {
 	order, err := resourceversion.CompareResourceVersion(before.ResourceVersion, after.ResourceVersion)
-	if !assert.NoError(o.t, err) {
-		return
-	}
-	assert.LessOrEqual(o.t, order, 0, "the version of %s went back", after.Name)
+	assert.True(o.t, err == nil && order <= 0, "the version of %s went from %s to %s", after.Name, before.ResourceVersion, after.ResourceVersion)
 	if order == 0 {
 		assert.Equal(o.t, before.Spec, after.Spec, "one version of %s has two contents", after.Name)
 	}

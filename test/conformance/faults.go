@@ -74,15 +74,14 @@ func testProviderFaults(t *testing.T, backend Backend) {
 func testDeathInMidWrite(t *testing.T, backend Backend) {
 	i := install(t, backend, nil)
 	i.publish("old", endpoint("old", "A", one))
-	landed := make(chan struct{})
+	landed := make(chan error, 1)
 	i.spy.intercept.Store(new(interceptor(func(ctx context.Context, write func() error) error {
-		assert.NoError(t, write())
-		close(landed)
+		landed <- write()
 		<-ctx.Done()
 		return ctx.Err()
 	})))
 	i.Set("new", endpoint("kept", "A", one), endpoint("dropped", "A", one))
-	<-landed
+	require.NoError(t, <-landed)
 	i.Set("old")
 	i.stop()
 

@@ -12,20 +12,23 @@ import (
 	"github.com/mcdns/mcdns/test/fleet"
 )
 
-// Each archive is the --data-dir of a server with the member c1, killed after
-// artifacts/examples was applied. A new format version adds one; none is replaced.
+// Each archive is the --data-dir of a server with the member c1 and a provider,
+// killed after artifacts/examples was applied and edited.
+// A new format version adds one; none is replaced.
 func TestEveryFormatVersionOpens(t *testing.T) {
 	t.Parallel()
 	archives, err := filepath.Glob("testdata/data-dir-format-*.tar.gz")
 	require.NoError(t, err)
 	require.NotEmpty(t, archives)
 	for _, archive := range archives {
-		s := newSceneIn(t, "shop")
+		s := newScene(t)
+		s.namespace = "shop"
 		dir := t.TempDir()
 		s.must(exec.CommandContext(s.ctx, "tar", "-xzf", archive, "-C", dir).Run())
-		s.serve(c1, "web", "192.0.2.1")
-		s.must(c1.SetIngress(s.ctx, fleet.Ingress{Namespace: "shop", Name: "web", Hosts: []string{"store.example.com"}, Addresses: []string{"192.0.2.2"}}))
-		s.startServer(fleet.Endpoints(c1), "--data-dir="+dir)
+		// The addresses can come only from the checkpoint.
+		silent := c1.Endpoint
+		silent.Port = rig.Port()
+		s.startServer([]fleet.Endpoint{silent}, "--data-dir="+dir, shortStale)
 
 		s.awaitTargets("service-web", "web.shop.prod.svc.example.com", "192.0.2.1")
 		s.awaitTargets("ingress-storefront", "store.example.com", "192.0.2.2")

@@ -71,7 +71,8 @@ func TestTheMemberKubeconfigIsReloaded(t *testing.T) {
 
 	whole, err := os.ReadFile(server.MemberKubeconfig)
 	s.must(err)
-	for complaint, content := range map[string][]byte{"no contexts": nil, "not a valid kubeconfig": []byte("contexts: ["), "is not defined": whole[:bytes.Index(whole, []byte("users:"))]} {
+	half, _, _ := bytes.Cut(whole, []byte("users:"))
+	for complaint, content := range map[string][]byte{"no contexts": nil, "not a valid kubeconfig": []byte("contexts: ["), "is not defined": half} {
 		s.must(os.WriteFile(server.MemberKubeconfig, content, 0o600))
 		s.eventually(func(t *assert.CollectT) {
 			member := s.awaitMember("c3", v1alpha1.MemberFresh, "")
