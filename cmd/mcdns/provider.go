@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -68,8 +69,9 @@ var (
 
 // toTarget checks the settings. given lists the flags that were set for this provider alone.
 func (o *providerOptions) toTarget(name string, given []string) (target writer.Target, err error) {
+	o.kind, o.policy = strings.ToLower(o.kind), strings.ToLower(o.policy)
 	target = o.target
-	target.Name, target.UpsertOnly = name, o.policy == "upsert-only"
+	target.Name, target.UpsertOnly = cmp.Or(name, o.kind), o.policy == "upsert-only"
 	registry := target.Registry
 	switch {
 	case o.kind != providerPDNS && o.kind != providerRFC2136:

@@ -49,7 +49,7 @@ func (o *providersOptions) targets() ([]writer.Target, error) {
 		}
 		return targets, nil
 	case o.single.kind != "":
-		target, err := o.single.toTarget(o.single.kind, given)
+		target, err := o.single.toTarget("", given)
 		return []writer.Target{target}, err
 	case len(given) > 0 && !slices.Equal(given, []string{"provider"}):
 		return nil, fmt.Errorf("--%s needs --provider or --providers-config", given[len(given)-1])
@@ -109,6 +109,8 @@ func (o *providersOptions) readEntry(entry *yaml.Node) (writer.Target, error) {
 		if flag == nil {
 			return fmt.Errorf("unknown key %.40q: the keys are name and the provider flags of mcdns serve --help", key)
 		}
+		options.pdnsKey.overrideBy(key, given)
+		options.rfc2136.secret.overrideBy(key, given)
 		given = append(given, key)
 		values := []*yaml.Node{value}
 		if _, isList := flag.Value.(pflag.SliceValue); isList && value.Kind == yaml.SequenceNode {
@@ -124,7 +126,7 @@ func (o *providersOptions) readEntry(entry *yaml.Node) (writer.Target, error) {
 	}); err != nil {
 		return writer.Target{}, err
 	}
-	target, err := options.toTarget(cmp.Or(name, options.kind), given)
+	target, err := options.toTarget(name, given)
 	if err != nil {
 		return target, fmt.Errorf("line %d: %w", entry.Line, err)
 	}

@@ -94,3 +94,10 @@ func TestASecretComesFromAFileOrAVariable(t *testing.T) {
 		assert.Equal(t, want, got)
 	}
 }
+
+func TestAnEntrysSecretIsNeverAnothers(t *testing.T) {
+	t.Setenv("EXTERNAL_DNS_PDNS_API_KEY", "for-another-server")
+	_, err := parse(t, "--txt-owner-id=o", "--pdns-api-key=for-another-server",
+		"--providers-config="+file(t, "providers: [{provider: PDNS, pdns-api-key-env: UNSET_KEY}]"))
+	require.ErrorContains(t, err, "the variable UNSET_KEY")
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -18,11 +19,23 @@ func (o *secretOption) addFlags(flags *pflag.FlagSet, name, usage string) {
 	o.flag = name
 	flags.StringVar(&o.value, name, "", usage+" Other users of the machine can see it, so prefer the next two.")
 	flags.StringVar(&o.file, name+"-file", "", "File that holds --"+name+". It is read for each request.")
-	flags.StringVar(&o.variable, name+"-env", "MCDNS_"+o.upperName(), "Environment variable that holds --"+name+", if neither is given.")
+	flags.StringVar(&o.variable, name+"-env", o.defaultVariable(), "Environment variable that holds --"+name+", if neither is given.")
 }
 
 func (o *secretOption) upperName() string {
 	return strings.ToUpper(strings.ReplaceAll(o.flag, "-", "_"))
+}
+
+func (o *secretOption) defaultVariable() string {
+	return "MCDNS_" + o.upperName()
+}
+
+// overrideBy forgets the inherited forms of the secret if a key is one of them.
+func (o *secretOption) overrideBy(key string, given []string) {
+	isOurs := func(key string) bool { return strings.TrimSuffix(strings.TrimSuffix(key, "-file"), "-env") == o.flag }
+	if isOurs(key) && !slices.ContainsFunc(given, isOurs) {
+		*o = secretOption{flag: o.flag, variable: o.defaultVariable()}
+	}
 }
 
 func (o *secretOption) secret() (provider.Secret, error) {
@@ -34,7 +47,10 @@ func (o *secretOption) secret() (provider.Secret, error) {
 }
 
 func (o *secretOption) read() (string, error) {
-	value := cmp.Or(o.value, os.Getenv(o.variable), os.Getenv("EXTERNAL_DNS_"+o.upperName()))
+	value := cmp.Or(o.value, os.Getenv(o.variable))
+	if o.variable == o.defaultVariable() {
+		value = cmp.Or(value, os.Getenv("EXTERNAL_DNS_"+o.upperName()))
+	}
 	if o.file != "" {
 		content, err := os.ReadFile(o.file)
 		if err != nil {

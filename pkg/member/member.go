@@ -96,7 +96,7 @@ func (m *member) assess(now time.Time, config Config, withNodeAddresses bool) {
 	silent := now.Sub(m.lastContact) > config.StaleAfter
 	switch {
 	case problem != records.Problem{}:
-	case m.live != m.connection.cache && (!silent || now.Sub(m.added) <= config.StaleAfter):
+	case silent && now.Sub(m.added) <= config.StaleAfter, !silent && m.live != m.connection.cache:
 		problem = records.Problem{Reason: v1alpha1.ReasonConnecting, Message: "the member's objects are being read"}
 	case silent:
 		problem = noAnswer()

@@ -32,12 +32,19 @@ func (s RecordSet) Same(other RecordSet) bool {
 	return s.Name == other.Name && s.Type == other.Type && s.TTL == other.TTL && slices.Equal(s.Values, other.Values)
 }
 
+// GivesAddresses reports whether records of a type answer queries for addresses.
+// ALIAS and LUA are PowerDNS's.
+func GivesAddresses(recordType string) bool {
+	return slices.Contains([]string{"A", "AAAA", "CNAME", "ALIAS", "LUA"}, recordType)
+}
+
 // Change is all that is done for one name, its markers included. It is made
 // whole or not at all, deletions first, and only if the zone is as expected:
 //   - the sets in Keep and Delete have exactly those values;
 //   - a set in Add is absent, unless Delete has its name and type;
 //   - no CNAME would stand beside other data;
-//   - Name has none of the types in Absent.
+//   - Name has none of the types in Absent, which are address types, nor a
+//     provider's own kind of those.
 type Change struct {
 	Name              string
 	Keep, Delete, Add []RecordSet

@@ -29,6 +29,10 @@ func (c *contents) textAt(name string) (provider.RecordSet, bool) {
 	return provider.RecordSet{}, false
 }
 
+func (c *contents) has(name, recordType string) bool {
+	return slices.ContainsFunc(c.byName[name], func(s provider.RecordSet) bool { return s.Type == recordType })
+}
+
 func (c *contents) apply(change provider.Change) {
 	for _, set := range change.Delete {
 		c.byName[set.Name] = slices.DeleteFunc(c.byName[set.Name], func(s provider.RecordSet) bool { return s.Type == set.Type })

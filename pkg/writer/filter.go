@@ -33,3 +33,8 @@ func (f Filter) touches(zone string) bool {
 		return dnsname.Within(strings.TrimPrefix(domain, "."), zone)
 	})
 }
+
+// names reports whether the filter includes exactly this domain.
+func (f Filter) names(domain string) bool {
+	return slices.Contains(f.Include, domain) || slices.Contains(f.Include, "."+domain)
+}

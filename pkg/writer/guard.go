@@ -29,6 +29,13 @@ type guard struct {
 	held []string
 }
 
+// count notes a job that has been carried out, if it took a name out of DNS unasked.
+func (g *guard) count(j *job) {
+	if j.isRemoval && !j.released && j.endpoints == nil {
+		g.recent = append(g.recent, time.Now())
+	}
+}
+
 // trips reports whether some more removals would be too many for a zone in
 // which we own so many names.
 func (g *guard) trips(now time.Time, removals, owned int) bool {
@@ -66,6 +73,7 @@ func (w *worker) guardZone(z *zone) {
 	g := &z.guard
 	release := g.hold.Token != "" && slices.Contains(w.view.Releases(), g.hold.Token)
 	var ours, inherited []string
+	inDoubt := false
 	for name, j := range z.jobs {
 		if !j.isRemoval {
 			continue
@@ -75,6 +83,7 @@ func (w *worker) guardZone(z *zone) {
 			// It has moved to another zone, and goes from here once it is there.
 			j.cleared = w.router.isPublished(name)
 		case w.view.InDoubt(name):
+			inDoubt = true
 			w.conclude(name, j, problem(v1alpha1.ReasonRemovalHeld, "it stays in DNS until every member has been read or withdrawn"))
 		case release || j.released:
 			j.cleared, j.released = true, true
@@ -104,13 +113,15 @@ func (w *worker) guardZone(z *zone) {
 		}
 	}
 	switch g.held = held; {
+	case len(held) == 0 && inDoubt && !release:
+		// The hold may be for those very names.
 	case len(held) == 0:
 		g.hold = hold{}
 	// A token releases only the kind of hold that it was shown with.
 	case g.hold.Token == "" || (tooMany && !g.hold.TooMany):
 		g.hold = hold{Token: newToken(), TooMany: tooMany}
 	default:
-		g.hold.TooMany = tooMany
+		g.hold.TooMany = tooMany || (inDoubt && g.hold.TooMany)
 	}
 }
 

@@ -64,3 +64,10 @@ func TestTheLongestZoneWins(t *testing.T) {
 		assert.Equal(t, want, targets, name)
 	}
 }
+
+func TestAnUnlistedChildZonesNamesStayOutOfTheParent(t *testing.T) {
+	r := newRouter(nil, []Target{{}, {Filter: Filter{Include: []string{"internal.ex.com"}}}})
+	r.setZones(0, map[string]bool{"ex.com": true})
+	assert.Empty(t, r.zoneAt(0, "db.internal.ex.com"))
+	assert.Equal(t, "ex.com", r.zoneAt(0, "www.ex.com"))
+}

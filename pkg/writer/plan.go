@@ -16,6 +16,8 @@ const defaultTTL = 300
 // addressTypes answer one question between them, so they have one owner.
 func addressTypes() []string { return []string{"A", "AAAA", "CNAME"} }
 
+func isAddress(set provider.RecordSet) bool { return provider.GivesAddresses(set.Type) }
+
 // planner works out changes. It does no I/O.
 type planner struct {
 	owner, store string
@@ -56,6 +58,12 @@ func (p planner) publish(c *contents, name string, wanted []provider.RecordSet) 
 	if len(c.byName[markerName(name, c.zone)]) > 0 && !isOurs {
 		return plan{problem: problem(v1alpha1.ReasonConflict, "another mcdns, with another --txt-owner-id, owns it: remove it there")}
 	}
+	if cut := foreignDelegation(c, name); cut != "" && !isOurs {
+		return plan{problem: problem(v1alpha1.ReasonNoZone, "zone %s delegates %s to other servers: publish to their zone, or remove its NS records", c.zone, cut)}
+	}
+	if name == c.zone && wanted[0].Type == "CNAME" {
+		return plan{problem: problem(v1alpha1.ReasonConflict, "the apex of a zone cannot be a CNAME: give it addresses")}
+	}
 	adopted, theirMarkers, otherOwner := p.adoptable(c, name, wanted)
 	if otherOwner && !isOurs {
 		return plan{problem: problem(v1alpha1.ReasonConflict, "an external-dns with another --txt-owner-id owns it: remove it there")}
@@ -89,11 +97,25 @@ func (p planner) publish(c *contents, name string, wanted []provider.RecordSet) 
 	return result
 }
 
+// foreignDelegation returns the name at which a name leaves the zone, if it does.
+// Under our own delegations, names may be glue.
+func foreignDelegation(c *contents, name string) string {
+	for cut := range dnsname.Ancestry(name) {
+		if cut == c.zone {
+			break
+		}
+		if c.has(cut, "NS") && !slices.Contains(c.owned[cut].types, "NS") {
+			return cut
+		}
+	}
+	return ""
+}
+
 // obstacle returns the foreign type that keeps a type from being written, if any.
 func obstacle(recordType string, foreign []string, ours []provider.RecordSet) string {
-	holdsAddresses := slices.ContainsFunc(ours, func(s provider.RecordSet) bool { return slices.Contains(addressTypes(), s.Type) })
+	holdsAddresses := slices.ContainsFunc(ours, isAddress)
 	for _, other := range foreign {
-		sharesTraffic := slices.Contains(addressTypes(), other) && slices.Contains(addressTypes(), recordType) && !holdsAddresses
+		sharesTraffic := provider.GivesAddresses(other) && provider.GivesAddresses(recordType) && !holdsAddresses
 		if other == recordType || other == "CNAME" || recordType == "CNAME" || sharesTraffic {
 			return other
 		}
@@ -109,7 +131,7 @@ func (p planner) replace(change *provider.Change, c *contents, ours, next []prov
 		if !slices.ContainsFunc(ours, set.Same) {
 			change.Add = append(change.Add, set)
 		}
-		if len(ours) == 0 && slices.Contains(addressTypes(), set.Type) {
+		if isAddress(set) && !slices.ContainsFunc(ours, isAddress) {
 			change.Absent = slices.DeleteFunc(addressTypes(), func(t string) bool { return slices.Contains(foreign, t) })
 		}
 	}
@@ -131,32 +153,6 @@ func (p planner) replace(change *provider.Change, c *contents, ours, next []prov
 	}
 }
 
-// adoptable finds the types at a name that an external-dns with our owner id
-// has marked, and those markers. They go with the change, even orphans: one
-// left behind would let it delete our records.
-func (p planner) adoptable(c *contents, name string, wanted []provider.RecordSet) (types []string, markers []provider.RecordSet, otherOwner bool) {
-	candidates := addressTypes()
-	for _, set := range wanted {
-		if !slices.Contains(candidates, set.Type) {
-			candidates = append(candidates, set.Type)
-		}
-	}
-	for _, recordType := range append(candidates, "") {
-		set, _ := c.textAt(p.registry.markerName(name, recordType))
-		switch owner, isMarker := externalDNSOwner(set); {
-		case !isMarker:
-		case owner != p.owner:
-			otherOwner = true
-		case recordType == "":
-			// The versions that wrote only this marker managed these types.
-			types, markers = append(types, "A", "CNAME"), append(markers, set)
-		default:
-			types, markers = append(types, recordType), append(markers, set)
-		}
-	}
-	return types, markers, otherOwner
-}
-
 // remove plans to delete a name that we own, with its marker.
 func (planner) remove(c *contents, name string) plan {
 	change := provider.Change{Name: name}
@@ -168,32 +164,4 @@ func (planner) remove(c *contents, name string) plan {
 	set, _ := c.textAt(markerName(name, c.zone))
 	change.Delete = append(change.Delete, set)
 	return plan{change: change}
-}
-
-// handBack plans to swap our marker for external-dns's, and nothing else.
-func (p planner) handBack(c *contents, name string) plan {
-	result := plan{change: provider.Change{Name: name}, problem: problem(v1alpha1.ReasonHandedBack, "mcdns runs with --hand-back, and leaves it to external-dns")}
-	current, isOurs := c.owned[name]
-	if !isOurs {
-		return result
-	}
-	for _, recordType := range current.types {
-		theirs := provider.RecordSet{
-			Name: p.registry.markerName(name, recordType), Type: "TXT", TTL: max(markerTTL, p.minTTL), Values: []string{externalDNSMarker(p.owner)},
-		}
-		if _, err := dnsname.Canonical(theirs.Name, dnsname.Underscore|dnsname.Wildcard); err != nil || !dnsname.Within(theirs.Name, c.zone) {
-			return plan{problem: problem(v1alpha1.ReasonUnsupported,
-				"it cannot be handed back, as external-dns's marker %s is no name in the zone: set --txt-prefix or --txt-wildcard-replacement", theirs.Name)}
-		}
-		existing, exists := c.textAt(theirs.Name)
-		if owner, _ := externalDNSOwner(existing); exists && owner != p.owner {
-			return plan{problem: problem(v1alpha1.ReasonConflict, "it cannot be handed back, as the zone already has a TXT record at %s", theirs.Name)}
-		}
-		if !exists {
-			result.change.Add = append(result.change.Add, theirs)
-		}
-	}
-	ours, _ := c.textAt(markerName(name, c.zone))
-	result.change.Delete = []provider.RecordSet{ours}
-	return result
 }

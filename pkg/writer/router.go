@@ -70,6 +70,13 @@ func (r *router) route(name string) (zone string, targets []int) {
 		if len(targets) > 0 {
 			return zone, targets
 		}
+		// A target that has yet to list its zones may have this one. Its names must
+		// not go to a parent zone meanwhile, which may be public.
+		for i, target := range r.targets {
+			if r.zones[i] == nil && target.Filter.allows(name) && target.Filter.names(zone) {
+				return "", nil
+			}
+		}
 	}
 	return "", nil
 }

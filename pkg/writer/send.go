@@ -15,20 +15,8 @@ import (
 
 // send sends one batch of a priority, and reports whether there was one.
 func (w *worker) send(ctx context.Context, zones []*zone, p priority) bool {
-	limit := w.target.Provider.Limits().Batch
-	if p == refused {
-		limit = 1
-	}
 	for _, z := range zones {
-		var batch []*job
-		for _, j := range z.jobs {
-			if z.contents == nil || len(batch) == limit {
-				break
-			}
-			if j.priority == p && (j.cleared || !j.isRemoval) && j.retry.over() {
-				batch = append(batch, j)
-			}
-		}
+		batch := z.nextBatch(p, w.target.Provider.Limits().Batch)
 		if len(batch) > 0 && w.writer.config.MayWrite() {
 			fresh := z.justScanned
 			z.justScanned = false
@@ -45,7 +33,9 @@ func (w *worker) sendBatch(ctx context.Context, z *zone, batch []*job, fresh boo
 	err := w.apply(ctx, z, batch)
 	switch conflict := errors.Is(err, provider.ErrConflict); {
 	case err == nil:
-		z.retry, z.failure = backoff{}, records.Problem{}
+		if z.failure = (records.Problem{}); batch[0].failures > 0 {
+			z.retry = backoff{}
+		}
 		for _, j := range batch {
 			w.succeeded(z, j)
 		}
@@ -71,7 +61,11 @@ func (w *worker) sendBatch(ctx context.Context, z *zone, batch []*job, fresh boo
 			w.conclude(name, j, z.failure)
 		}
 	}
+	z.pause.until = time.Now().Add(min(z.retry.wait, maxPause))
 	if throttled := (*provider.Throttled)(nil); !errors.As(err, &throttled) {
+		for _, j := range batch {
+			j.failures++
+		}
 		z.forget(batch)
 	}
 	return false
@@ -112,9 +106,7 @@ func (w *worker) succeeded(z *zone, j *job) {
 		}
 	} else {
 		z.contents.apply(j.change)
-		if j.isRemoval && !j.released && j.endpoints == nil {
-			z.guard.recent = append(z.guard.recent, time.Now())
-		}
+		z.guard.count(j)
 	}
 	klog.InfoS(message, "provider", w.target.Name, "name", name, "delete", describe(name, j.change.Delete), "add", describe(name, j.change.Add))
 	w.conclude(name, j, outcome)

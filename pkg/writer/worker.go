@@ -23,6 +23,7 @@ const (
 	relookAfter = 5 * time.Second
 
 	minBackoff     = 200 * time.Millisecond
+	maxPause       = time.Second
 	maxBackoff     = 15 * time.Second
 	maxNameBackoff = time.Minute
 	maxRetryAfter  = time.Hour
@@ -35,6 +36,9 @@ type backoff struct {
 }
 
 func (b *backoff) fail(limit time.Duration) {
+	if time.Since(b.until) > 2*limit {
+		b.wait = 0
+	}
 	b.wait = min(max(2*b.wait, minBackoff), limit)
 	b.until = time.Now().Add(b.wait)
 }
@@ -127,7 +131,7 @@ func earlier(a, b time.Time) time.Time {
 
 // request makes the most urgent request, and reports whether there was one.
 func (w *worker) request(ctx context.Context) bool {
-	zones := slices.DeleteFunc(slices.Collect(maps.Values(w.zones)), func(z *zone) bool { return !z.retry.over() })
+	zones := slices.DeleteFunc(slices.Collect(maps.Values(w.zones)), func(z *zone) bool { return !z.pause.over() })
 	// A zone that has not been read may have withdrawals waiting.
 	for _, z := range zones {
 		if z.contents == nil && len(z.dirty) > 0 && z.scanRetry.over() {

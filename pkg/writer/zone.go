@@ -20,8 +20,9 @@ type zone struct {
 	contents           *contents
 	scannedAt, scanDue time.Time
 	// justScanned is set until the first write after a scan.
-	justScanned      bool
-	retry, scanRetry backoff
+	justScanned bool
+	// After a failed write, all wait for pause, and the jobs that were in it for retry.
+	pause, retry, scanRetry backoff
 	// failure is why the zone cannot be read or written.
 	failure records.Problem
 
@@ -55,6 +56,8 @@ type job struct {
 	isRemoval, cleared, released bool
 	priority                     priority
 	retry                        backoff
+	// failures counts the writes with an unknown outcome that the job was in.
+	failures int
 }
 
 func newZone(found provider.Zone, h hold) *zone {
@@ -139,6 +142,10 @@ func (w *worker) planName(z *zone, name string) {
 	w.relookAtConflict(z, name, j.problem)
 
 	previous := z.jobs[name]
+	if previous != nil && previous.failures > 0 && !isOurs {
+		// The write was made, and its reply lost.
+		z.guard.count(previous)
+	}
 	if j.isEmpty() {
 		delete(z.jobs, name)
 		w.conclude(name, j, j.problem)
@@ -146,10 +153,10 @@ func (w *worker) planName(z *zone, name string) {
 	}
 	if previous != nil && previous.isRemoval == j.isRemoval && slices.EqualFunc(previous.change.Add, j.change.Add, provider.RecordSet.Same) {
 		// A scan does not undo a release or a back-off.
-		j.released, j.priority, j.retry = previous.released, previous.priority, previous.retry
+		j.released, j.priority, j.retry, j.failures = previous.released, previous.priority, previous.retry, previous.failures
 	}
 	z.jobs[name] = j
-	if z.failure.Reason != "" && !z.retry.over() {
+	if z.failure.Reason != "" && !z.pause.over() {
 		w.conclude(name, j, z.failure)
 	}
 }

@@ -71,6 +71,31 @@ func testProviderFaults(t *testing.T, backend Backend) {
 	}
 }
 
+func testNameThatBreaksWrites(t *testing.T, backend Backend) {
+	i := install(t, backend, nil)
+	i.stop()
+	i.spy.poison.Store(new(name("poison")))
+	i.Set("poison", endpoint("poison", "A", one))
+	i.Set("good", hosts(3)...)
+	i.run()
+	i.awaitReason("good", v1alpha1.ReasonPublished)
+	i.publish("later", endpoint("later", "A", one))
+	i.awaitReason("poison", v1alpha1.ReasonProviderError)
+}
+
+func testRemovalsWithLostReplies(t *testing.T, backend Backend) {
+	i := install(t, backend, nil)
+	all := hosts(30)
+	i.publish("many", all...)
+	i.spy.intercept.Store(new(interceptor(func(_ context.Context, write func() error) error {
+		return errors.Join(write(), errors.New("lost reply"))
+	})))
+	i.publish("many", all[:15]...)
+	i.awaitSets(2 * 15)
+	i.Set("many")
+	i.awaitHold(v1alpha1.ReasonTooManyRemovals)
+}
+
 func testDeathInMidWrite(t *testing.T, backend Backend) {
 	i := install(t, backend, nil)
 	i.publish("old", endpoint("old", "A", one))

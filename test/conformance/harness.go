@@ -4,7 +4,9 @@ package conformance
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -43,7 +45,9 @@ type spy struct {
 	provider.Provider
 	reads, writes atomic.Int32
 	blind         atomic.Bool
-	intercept     atomic.Pointer[interceptor]
+	// poison is a name whose batches fail.
+	poison    atomic.Pointer[string]
+	intercept atomic.Pointer[interceptor]
 }
 
 func (s *spy) Records(ctx context.Context, zone provider.Zone) ([]provider.RecordSet, error) {
@@ -56,6 +60,9 @@ func (s *spy) Records(ctx context.Context, zone provider.Zone) ([]provider.Recor
 
 func (s *spy) Apply(ctx context.Context, zone provider.Zone, changes []provider.Change) error {
 	s.writes.Add(1)
+	if poison := s.poison.Load(); poison != nil && slices.ContainsFunc(changes, func(c provider.Change) bool { return c.Name == *poison }) {
+		return errors.New("internal error")
+	}
 	write := func() error { return s.Provider.Apply(ctx, zone, changes) }
 	if intercept := s.intercept.Load(); intercept != nil {
 		return (*intercept)(ctx, write)

@@ -107,6 +107,32 @@ func testAdoption(t *testing.T, backend Backend) {
 	stop()
 }
 
+func testLimitsOfAdoption(t *testing.T, backend Backend) {
+	const marker = "heritage=external-dns,external-dns/owner=us"
+	i := install(t, backend, scanningOften)
+	i.byHand("shop", "A", theirs)
+	i.byHand("a-shop", "TXT", marker)
+	i.byHand("a-shop", "A", theirs)
+	i.publish("text", endpoint("shop", "TXT", "verify=1"))
+	i.Set("lookalike", endpoint("a-shop", "A", one))
+	i.awaitReason("lookalike", v1alpha1.ReasonConflict)
+	i.awaitScans()
+	i.await("shop", dns.TypeA, theirs)
+	i.await("a-shop", dns.TypeA, theirs)
+	i.await("a-shop", dns.TypeTXT, marker)
+}
+
+func testDelegatedName(t *testing.T, backend Backend) {
+	i := install(t, backend, scanningOften)
+	i.byHand("sub", "NS", "ns.example.net")
+	i.awaitScans()
+	i.Set("web", endpoint("web.sub", "A", one))
+	assert.Contains(t, i.awaitReason("web", v1alpha1.ReasonNoZone), "delegates "+name("sub"))
+	i.Set("apex", endpoint("@", "CNAME", "lb.example.net"))
+	assert.Contains(t, i.awaitReason("apex", v1alpha1.ReasonConflict), "apex")
+	i.awaitSets(1)
+}
+
 func testEmptyStore(t *testing.T, backend Backend) {
 	lost := install(t, backend, nil)
 	lost.publish("web", endpoint("wanted", "A", one), endpoint("forgotten", "A", one))

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -19,19 +20,24 @@ const one, two, theirs = "192.0.2.1", "192.0.2.2", "203.0.113.9"
 // Run runs the suite, with a new Backend for each test.
 func Run(t *testing.T, start func(*testing.T) Backend) {
 	for title, test := range map[string]func(*testing.T, Backend){
-		"the life of a name":        testLifeOfAName,
-		"awkward records":           testAwkwardRecords,
-		"the cost of a change":      testCostOfAChange,
-		"filters and policies":      testFiltersAndPolicies,
-		"foreign records":           testForeignRecords,
-		"two owners":                testTwoOwners,
-		"drift":                     testDrift,
-		"adoption and hand-back":    testAdoption,
-		"a refused name":            testRefusedName,
-		"provider faults":           testProviderFaults,
-		"a death in mid-write":      testDeathInMidWrite,
-		"a start on an empty store": testEmptyStore,
-		"the deletion guard":        testDeletionGuard,
+		"the life of a name":         testLifeOfAName,
+		"awkward records":            testAwkwardRecords,
+		"the cost of a change":       testCostOfAChange,
+		"filters and policies":       testFiltersAndPolicies,
+		"foreign records":            testForeignRecords,
+		"two owners":                 testTwoOwners,
+		"drift":                      testDrift,
+		"adoption and hand-back":     testAdoption,
+		"what is not adopted":        testLimitsOfAdoption,
+		"a delegated name":           testDelegatedName,
+		"a moved alias":              testMovedAlias,
+		"a name that breaks writes":  testNameThatBreaksWrites,
+		"removals with lost replies": testRemovalsWithLostReplies,
+		"a refused name":             testRefusedName,
+		"provider faults":            testProviderFaults,
+		"a death in mid-write":       testDeathInMidWrite,
+		"a start on an empty store":  testEmptyStore,
+		"the deletion guard":         testDeletionGuard,
 	} {
 		t.Run(title, func(t *testing.T) {
 			t.Parallel()
@@ -100,6 +106,20 @@ func testAwkwardRecords(t *testing.T, backend Backend) {
 	i.publish("all")
 	i.awaitSets(1)
 	i.await("@", dns.TypeTXT, "v=spf1 -all")
+}
+
+func testMovedAlias(t *testing.T, backend Backend) {
+	i := install(t, backend, nil)
+	i.publish("web", endpoint("www", "CNAME", name("old")), endpoint("old", "A", one))
+	i.spy.intercept.Store(new(interceptor(func(_ context.Context, write func() error) error {
+		err := write()
+		values, askErr := dnstest.Values(backend.DNSAddress, name("www"), dns.TypeA)
+		assert.NotEmpty(t, values, "after a write, www led nowhere: %v", askErr)
+		return err
+	})))
+	i.publish("web", endpoint("www", "CNAME", name("middle")), endpoint("middle", "CNAME", name("new")), endpoint("new", "A", two))
+	i.await("old", dns.TypeA)
+	i.await("www", dns.TypeA, two)
 }
 
 func testCostOfAChange(t *testing.T, backend Backend) {

@@ -16,7 +16,10 @@ import (
 	"github.com/mcdns/mcdns/pkg/provider"
 )
 
-const maxErrorBytes = 1000
+const (
+	maxErrorBytes = 1000
+	maxBodyBytes  = 2 << 20
+)
 
 // call makes one request, and decodes the reply into out unless that is nil.
 func call[T any](ctx context.Context, p *powerDNS, method, path string, body *zoneBody, out *T) error {
@@ -29,6 +32,9 @@ func call[T any](ctx context.Context, p *powerDNS, method, path string, body *zo
 		if err := json.NewEncoder(&payload).Encode(body); err != nil {
 			return err
 		}
+	}
+	if payload.Len() > maxBodyBytes {
+		return fmt.Errorf("%w: the change is over the 2 MiB that PowerDNS takes", provider.ErrRefused)
 	}
 	request, err := http.NewRequestWithContext(ctx, method, p.base+path, &payload)
 	if err != nil {

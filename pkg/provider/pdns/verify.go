@@ -68,7 +68,7 @@ func asExpected(change provider.Change, byName map[string][]provider.RecordSet) 
 	for _, added := range change.Add {
 		for _, set := range byName[added.Name] {
 			clashes := set.Type == added.Type || set.Type == "CNAME" || added.Type == "CNAME" ||
-				(set.Name == change.Name && slices.Contains(change.Absent, set.Type))
+				(set.Name == change.Name && len(change.Absent) > 0 && provider.GivesAddresses(set.Type))
 			if clashes && !change.Deletes(set.Name, set.Type) {
 				return false
 			}

@@ -152,7 +152,7 @@ func (p *primary) Apply(ctx context.Context, zone provider.Zone, changes []provi
 			return fmt.Errorf("%w: %w", provider.ErrRefused, err)
 		}
 	}
-	if update.Len() > maxUpdateBytes {
+	if packed, err := update.Pack(); err != nil || len(packed) > maxUpdateBytes {
 		return fmt.Errorf("%w: the change does not fit in one DNS message", provider.ErrRefused)
 	}
 	secrets, err := p.sign(update)

@@ -1,12 +1,18 @@
 package rfc2136
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/miekg/dns"
 
 	"github.com/mcdns/mcdns/pkg/provider"
 	"github.com/mcdns/mcdns/pkg/rrdata"
+)
+
+const (
+	maxNameBytes   = 28000
+	recordOverhead = 16
 )
 
 // likelyTypes stand in for "any other type", which no prerequisite can say.
@@ -17,6 +23,16 @@ func likelyTypes() []string {
 // addChange puts a change and its prerequisites into an UPDATE. Without them a
 // server merges values into a foreign set, and drops a clashing CNAME in silence.
 func addChange(update *dns.Msg, change provider.Change) error {
+	size := 0
+	for _, set := range change.Add {
+		for _, value := range set.Values {
+			size += len(value) + recordOverhead
+		}
+	}
+	// A later change has to hold both these values and the next.
+	if size > maxNameBytes {
+		return fmt.Errorf("its values take over %d bytes, and could never be changed in one DNS message", maxNameBytes)
+	}
 	for _, set := range slices.Concat(change.Keep, change.Delete) {
 		records, err := toRRs(set)
 		if err != nil {

@@ -1,0 +1,68 @@
+package writer
+
+import (
+	"slices"
+
+	"github.com/mcdns/mcdns/pkg/provider"
+)
+
+// nextBatch picks jobs of one priority. Jobs that were in a failed write go
+// after the others and in ever smaller batches, since one may be the cause.
+func (z *zone) nextBatch(p priority, limit int) (batch []*job) {
+	if z.contents == nil || len(z.jobs) == 0 {
+		return nil
+	}
+	waiting := z.waitingForAliases()
+	for name, j := range z.jobs {
+		switch {
+		case j.priority != p || waiting[name] || (j.isRemoval && !j.cleared) || !j.retry.over() || (j.failures > 0 && !z.retry.over()):
+		case len(batch) == 0 || j.failures < batch[0].failures:
+			batch = append(batch[:0], j)
+		case j.failures == batch[0].failures:
+			batch = append(batch, j)
+		}
+	}
+	if len(batch) == 0 {
+		return nil
+	}
+	if p == refused {
+		limit = 1
+	}
+	return batch[:min(len(batch), max(1, limit>>(2*batch[0].failures)))]
+}
+
+// waitingForAliases keeps a working name from pointing at nothing for a moment.
+// It returns the names that wait for the target of their new CNAME to be made,
+// and the removals that wait for a CNAME to stop pointing at them.
+func (z *zone) waitingForAliases() map[string]bool {
+	const maxChain = 8
+	waiting := map[string]bool{}
+	for name, j := range z.jobs {
+		if j.isRemoval || len(z.contents.byName[name]) == 0 {
+			continue
+		}
+		if old := z.jobs[aliasIn(j.change.Delete)]; old != nil && old.isRemoval {
+			waiting[old.change.Name] = true
+		}
+		// A chain of new names is made from its far end.
+		for hops, link := 0, j; hops < maxChain; hops++ {
+			target := aliasIn(link.change.Add)
+			next := z.jobs[target]
+			if next == nil || len(z.contents.byName[target]) > 0 {
+				break
+			}
+			if waiting[link.change.Name] = true; next.priority == creation {
+				next.priority = urgent
+			}
+			link = next
+		}
+	}
+	return waiting
+}
+
+func aliasIn(sets []provider.RecordSet) string {
+	if at := slices.IndexFunc(sets, func(s provider.RecordSet) bool { return s.Type == "CNAME" }); at >= 0 {
+		return sets[at].Values[0]
+	}
+	return ""
+}
