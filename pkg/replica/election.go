@@ -41,10 +41,12 @@ func (r *Replica) Run(ctx context.Context, lead func(context.Context, Term)) {
 	for ctx.Err() == nil {
 		held, err := r.acquire(ctx)
 		if err != nil {
+			wait := retryDelay
 			if ctx.Err() == nil && !errors.Is(err, store.ErrConflict) {
 				klog.ErrorS(err, "Cannot claim the lease")
+				wait = r.config.LeaseDuration / renewalsPerLease
 			}
-			pause(ctx, retryDelay)
+			pause(ctx, wait)
 			continue
 		}
 		klog.InfoS("Became the active replica", "epoch", held.value.Epoch)

@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
+	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +21,7 @@ import (
 	"github.com/mcdns/mcdns/pkg/store"
 	"github.com/mcdns/mcdns/pkg/store/etcd"
 	"github.com/mcdns/mcdns/pkg/store/kube"
+	"github.com/mcdns/mcdns/test/dnstest"
 	"github.com/mcdns/mcdns/test/fleet"
 )
 
@@ -93,6 +96,29 @@ func testCompareAndSwapAndWatch(t *testing.T, s store.Store) {
 		{Entry: store.Entry{Key: key, Value: []byte{0, 255}, Revision: first}}, {Entry: store.Entry{Key: key, Value: []byte("b"), Revision: second}},
 	}, events[:2])
 	require.True(t, events[2].Deleted && events[2].Key == key && events[2].Revision > second, events[2])
+}
+
+func TestAnOutageOfAnEtcdWithTLSEmptiesNothing(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	process, url, err := rig.StartEtcd(s.ctx, s.namespace+"-etcd", true)
+	s.must(err)
+	t.Cleanup(process.Kill)
+	s.serve(c1, "web", "192.0.2.1")
+	nameServer := fleet.Loopback(rig.Port())
+	server := s.startServer(fleet.Endpoints(c1), "--store=etcd", "--etcd-servers="+url, shortLease, "--dns-listen="+nameServer,
+		"--etcd-cafile="+rig.CA.CertFile, "--etcd-certfile="+rig.Serving.CertFile, "--etcd-keyfile="+rig.Serving.KeyFile)
+	s.createRecord("web", spec{})
+	s.awaitAddresses("web", "192.0.2.1")
+	observer := s.observe(map[string][]string{"web": {"192.0.2.1", "192.0.2.2"}})
+
+	process.Signal(syscall.SIGSTOP)
+	s.eventually(func(t *assert.CollectT) { assert.Contains(t, server.Log(), "No longer the active replica") })
+	s.must(c1.SetAddresses(s.ctx, s.namespace, "web", "192.0.2.2"))
+	dnstest.Await(t, nameServer, s.name("web"), dns.TypeA, "192.0.2.2")
+	process.Signal(syscall.SIGCONT)
+	s.awaitAddresses("web", "192.0.2.2")
+	observer.AwaitEqualToList()
 }
 
 func TestAWatchNoticesARestoredEtcd(t *testing.T) {

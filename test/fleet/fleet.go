@@ -100,7 +100,7 @@ func (f *Fleet) start(ctx context.Context, members []string) (err error) {
 	if err := f.writeTokens(); err != nil {
 		return err
 	}
-	if _, f.EtcdURL, err = f.StartEtcd(ctx, "etcd"); err != nil {
+	if _, f.EtcdURL, err = f.StartEtcd(ctx, "etcd", false); err != nil {
 		return err
 	}
 
@@ -135,16 +135,22 @@ func (f *Fleet) writeTokens() error {
 	return os.WriteFile(f.tokenFile(), []byte(lines.String()), 0o600)
 }
 
-// StartEtcd starts an etcd without TLS, and returns its URL.
-func (f *Fleet) StartEtcd(ctx context.Context, name string) (*Process, string, error) {
+// StartEtcd starts an etcd, and returns its URL. With TLS, it takes the fleet's
+// Serving certificate from clients too.
+func (f *Fleet) StartEtcd(ctx context.Context, name string, withTLS bool) (*Process, string, error) {
 	path, err := goCommand(ctx, "tool", "-n", "go.etcd.io/etcd/server/v3")
 	if err != nil {
 		return nil, "", err
 	}
 	url, peer := "http://"+Loopback(f.Port()), "http://"+Loopback(f.Port())
-	process, err := f.Start(name, path, "--data-dir="+filepath.Join(f.Dir, name), "--unsafe-no-fsync", "--log-level=warn",
+	var args []string
+	if withTLS {
+		url = "https://" + Loopback(f.Port())
+		args = []string{"--cert-file=" + f.Serving.CertFile, "--key-file=" + f.Serving.KeyFile, "--client-cert-auth", "--trusted-ca-file=" + f.CA.CertFile}
+	}
+	process, err := f.Start(name, path, append(args, "--data-dir="+filepath.Join(f.Dir, name), "--unsafe-no-fsync", "--log-level=warn",
 		"--listen-client-urls="+url, "--advertise-client-urls="+url,
-		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)...)
 	return process, url, err
 }
 

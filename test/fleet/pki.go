@@ -40,7 +40,7 @@ func newPKI(dir string) (p pki, err error) {
 	if p.Serving, err = issue(dir, "serving", x509.Certificate{
 		DNSNames:    []string{"localhost", serviceName + "." + SystemNamespace + ".svc"},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, p.CA); err != nil {
 		return p, err
 	}
