@@ -58,7 +58,7 @@ func testProviderFaults(t *testing.T, backend Backend) {
 		i.spy.intercept.Store(&fault)
 		i.Set("web", endpoint("web", "A", address), endpoint("brief", "A", address))
 		if complaint != "lost reply" {
-			assert.Contains(t, i.awaitReason("web", v1alpha1.ReasonProviderError), complaint)
+			i.awaitMessage("web", v1alpha1.ReasonProviderError, complaint)
 		}
 		require.Eventually(t, func() bool { return i.spy.writes.Load() > writes }, patience, poll)
 		i.Set("web", endpoint("web", "A", address), endpoint("next", "A", address))

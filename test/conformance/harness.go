@@ -124,13 +124,20 @@ func (i *installation) await(label string, recordType uint16, want ...string) {
 }
 
 // awaitReason waits for the reason of a DNSEndpoint's Published condition, and returns its message.
-func (i *installation) awaitReason(object, reason string) (message string) {
+func (i *installation) awaitReason(object, reason string) string {
+	i.t.Helper()
+	return i.awaitMessage(object, reason, "")
+}
+
+// awaitMessage is awaitReason for a message that contains some text.
+func (i *installation) awaitMessage(object, reason, text string) (message string) {
 	i.t.Helper()
 	require.EventuallyWithT(i.t, func(t *assert.CollectT) {
 		var e v1alpha1.DNSEndpoint
 		require.NoError(t, i.Get(i.Endpoints, object, &e))
 		published := meta.FindStatusCondition(e.Status.Conditions, v1alpha1.ConditionPublished)
 		assert.Equal(t, reason, published.Reason, published.Message)
+		assert.Contains(t, published.Message, text)
 		message = published.Message
 	}, patience, poll)
 	return message
