@@ -6,6 +6,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -152,7 +153,7 @@ func (t *Tracker) follow(ctx context.Context, hostname string, name *tracked) {
 func merge(previous records.Lookup, v4, v6 answer) records.Lookup {
 	lookup := records.Lookup{Addresses: slices.Concat(v4.addresses, v6.addresses)}
 	for _, address := range previous.Addresses {
-		if isIPv6 := slices.Contains([]byte(address), ':'); (isIPv6 && v6.failure != "") || (!isIPv6 && v4.failure != "") {
+		if isIPv6 := strings.Contains(address, ":"); (isIPv6 && v6.failure != "") || (!isIPv6 && v4.failure != "") {
 			lookup.Addresses = append(lookup.Addresses, address)
 		}
 	}

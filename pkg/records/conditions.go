@@ -89,21 +89,27 @@ func describeSpoiled(spoiled []string) string {
 	return message
 }
 
-func (e *evaluation) fresh(findings []finding) metav1.Condition {
+// Behind names the clusters that are not Fresh and says why, or returns nothing
+// if all are.
+func Behind(clusters []*Cluster) string {
 	var behind []string
-	reason := v1alpha1.ReasonMemberStale
-	for _, f := range findings {
-		if c := f.cluster; c.State != v1alpha1.MemberFresh {
+	for _, c := range clusters {
+		if c.State != v1alpha1.MemberFresh {
 			behind = append(behind, fmt.Sprintf("%s is %s (%s)", c.Name, c.State, c.Problem.Reason))
-			if c.State == v1alpha1.MemberLost {
-				reason = v1alpha1.ReasonMemberLost
-			}
 		}
 	}
-	switch {
-	case len(behind) > 0:
-		return condition(v1alpha1.ConditionFresh, false, reason,
-			"cluster "+list(behind)+"; see kubectl describe memberclusters")
+	if len(behind) == 0 {
+		return ""
+	}
+	return "cluster " + list(behind) + "; see kubectl describe memberclusters"
+}
+
+func (e *evaluation) fresh() metav1.Condition {
+	switch behind := Behind(e.clusters); {
+	case slices.ContainsFunc(e.clusters, func(c *Cluster) bool { return c.State == v1alpha1.MemberLost }):
+		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonMemberLost, behind)
+	case behind != "":
+		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonMemberStale, behind)
 	case e.failedLookup != "":
 		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonLookupFailed,
 			"the lookup of "+e.failedLookup+" fails and is retried: check the resolver")

@@ -51,7 +51,7 @@ func ForIngress(record *v1alpha1.IngressDNSRecord, world *World, previous Memory
 		})
 	}
 	ready := e.ready("the record's hosts", findings, unserved)
-	status.Conditions = []metav1.Condition{unlessDeleting(record, ready), e.fresh(findings)}
+	status.Conditions = []metav1.Condition{unlessDeleting(record, ready), e.fresh()}
 	return status, e.finish()
 }
 

@@ -51,7 +51,7 @@ func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory
 			"there is no Domain %q in namespace %s: create it there, or correct spec.domainRef",
 			record.Spec.DomainRef, world.SystemNamespace))
 	}
-	status.Conditions = []metav1.Condition{unlessDeleting(record, ready), e.fresh(findings)}
+	status.Conditions = []metav1.Condition{unlessDeleting(record, ready), e.fresh()}
 	return status, e.finish()
 }
 

@@ -25,21 +25,28 @@ func (v *View) SettleDomains(ctx context.Context) error {
 	}
 	for _, domain := range domains {
 		inEffect, deleted := domain.GetNamespace() == v.config.SystemNamespace, domain.GetDeletionTimestamp() != nil
-		at := slices.Index(domain.GetFinalizers(), v1alpha1.DomainInUseFinalizer)
-		changed := domain.DeepCopyObject().(Object)
+		finalizers := domain.GetFinalizers()
+		at := slices.Index(finalizers, v1alpha1.DomainInUseFinalizer)
+		var changed Object
 		switch {
 		case inEffect && !deleted && at < 0:
-			changed.SetFinalizers(append(changed.GetFinalizers(), v1alpha1.DomainInUseFinalizer))
+			changed = withFinalizers(domain, slices.Concat(finalizers, []string{v1alpha1.DomainInUseFinalizer}))
 		case !deleted || at < 0 || (inEffect && v.DomainInUse(domain.GetName())):
 			continue
-		case len(domain.GetFinalizers()) == 1:
-			changed = nil
+		case len(finalizers) > 1:
+			changed = withFinalizers(domain, slices.Concat(finalizers[:at], finalizers[at+1:]))
 		default:
-			changed.SetFinalizers(slices.Delete(changed.GetFinalizers(), at, at+1))
+			// Ours was the last, so the Domain goes.
 		}
 		if err := v.Domains.Replace(ctx, domain, changed); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func withFinalizers(object Object, finalizers []string) Object {
+	changed := shallowCopy(object)
+	changed.SetFinalizers(finalizers)
+	return changed
 }

@@ -61,7 +61,7 @@ func (w *worker) sendBatch(ctx context.Context, z *zone, batch []*job, fresh boo
 			w.conclude(name, j, z.failure)
 		}
 	}
-	z.pause.until = time.Now().Add(min(z.retry.wait, maxPause))
+	z.pausedUntil = time.Now().Add(min(z.retry.wait, maxPause))
 	if throttled := (*provider.Throttled)(nil); !errors.As(err, &throttled) {
 		for _, j := range batch {
 			j.failures++

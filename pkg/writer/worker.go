@@ -54,10 +54,11 @@ type worker struct {
 	target  Target
 	planner planner
 
-	zones               map[string]*zone
-	listedAt, listDue   time.Time
-	listRetry, throttle backoff
-	generation          int
+	zones             map[string]*zone
+	listedAt, listDue time.Time
+	listRetry         backoff
+	throttledUntil    time.Time
+	generation        int
 	// outcomes and touched wait to be reported.
 	outcomes map[string]records.Outcome
 	touched  []string
@@ -78,7 +79,7 @@ func (w *worker) run(ctx context.Context) {
 		}
 		w.guard(ctx)
 		w.report()
-		if w.throttle.over() && w.request(ctx) {
+		if !time.Now().Before(w.throttledUntil) && w.request(ctx) {
 			continue
 		}
 		select {
@@ -131,7 +132,7 @@ func earlier(a, b time.Time) time.Time {
 
 // request makes the most urgent request, and reports whether there was one.
 func (w *worker) request(ctx context.Context) bool {
-	zones := slices.DeleteFunc(slices.Collect(maps.Values(w.zones)), func(z *zone) bool { return !z.pause.over() })
+	zones := slices.DeleteFunc(slices.Collect(maps.Values(w.zones)), (*zone).paused)
 	// A zone that has not been read may have withdrawals waiting.
 	for _, z := range zones {
 		if z.contents == nil && len(z.dirty) > 0 && z.scanRetry.over() {
@@ -186,7 +187,7 @@ func (w *worker) listZones(ctx context.Context) {
 func (w *worker) failed(ctx context.Context, b *backoff, doing string, err error) records.Problem {
 	b.fail(maxBackoff)
 	if throttled := (*provider.Throttled)(nil); errors.As(err, &throttled) {
-		w.throttle.until = time.Now().Add(min(max(throttled.RetryAfter, b.wait), maxRetryAfter))
+		w.throttledUntil = time.Now().Add(min(max(throttled.RetryAfter, b.wait), maxRetryAfter))
 	}
 	if ctx.Err() == nil {
 		klog.ErrorS(err, "A request to a DNS provider failed", "provider", w.target.Name, "request", doing)

@@ -21,8 +21,9 @@ type zone struct {
 	scannedAt, scanDue time.Time
 	// justScanned is set until the first write after a scan.
 	justScanned bool
-	// After a failed write, all wait for pause, and the jobs that were in it for retry.
-	pause, retry, scanRetry backoff
+	// After a failed write, all wait until pausedUntil, and the jobs that were in it for retry.
+	pausedUntil      time.Time
+	retry, scanRetry backoff
 	// failure is why the zone cannot be read or written.
 	failure records.Problem
 
@@ -63,6 +64,8 @@ type job struct {
 func newZone(found provider.Zone, h hold) *zone {
 	return &zone{Zone: found, dirty: map[string]bool{}, jobs: map[string]*job{}, conflicted: map[string]bool{}, guard: guard{hold: h, saved: h}}
 }
+
+func (z *zone) paused() bool { return time.Now().Before(z.pausedUntil) }
 
 // scan reads a zone. One that fails changes nothing.
 func (w *worker) scan(ctx context.Context, z *zone) {
@@ -156,7 +159,7 @@ func (w *worker) planName(z *zone, name string) {
 		j.released, j.priority, j.retry, j.failures = previous.released, previous.priority, previous.retry, previous.failures
 	}
 	z.jobs[name] = j
-	if z.failure.Reason != "" && !z.pause.over() {
+	if z.failure.Reason != "" && z.paused() {
 		w.conclude(name, j, z.failure)
 	}
 }
