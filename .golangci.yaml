@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [interop, soak]
+  build-tags: [dist, interop, soak]
 linters:
   enable:
     - bodyclose
@@ -31,22 +31,30 @@ linters:
     depguard:
       # Imports point down the layers of docs/architecture.md only.
       rules:
+        cli:
+          files: ["**/pkg/cli/**", "!$test"]
+          deny:
+            - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
         server:
           files: ["**/pkg/server/**", "!$test"]
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/cli, desc: it is a layer above}
         registry:
           files: ["**/pkg/registry/**", "!$test"]
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/cli, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
         replica:
           files: ["**/pkg/replica/**", "**/pkg/checkpoint/**", "!$test"]
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/cli, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
         publishing:
@@ -54,6 +62,7 @@ linters:
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/cli, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
@@ -63,6 +72,7 @@ linters:
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/cli, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
@@ -75,6 +85,7 @@ linters:
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/cli, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
@@ -84,10 +95,11 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/nameserver, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
         member:
-          files: ["**/pkg/member/**", "**/pkg/lookup/**", "!$test"]
+          files: ["**/pkg/member/**", "**/pkg/lookup/**", "**/pkg/hostapi/**", "!$test"]
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/cli, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
@@ -102,6 +114,7 @@ linters:
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/cli, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
@@ -113,6 +126,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/lookup, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/hostapi, desc: it is a layer above}
             - {pkg: k8s.io/client-go, desc: records is pure}
             - {pkg: net/http, desc: records is pure}
             - {pkg: os, desc: records is pure}
@@ -121,6 +135,7 @@ linters:
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/cli, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
@@ -132,12 +147,14 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/lookup, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/hostapi, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/records, desc: it is a layer above}
         dnsname:
           files: ["**/pkg/dnsname/**", "**/pkg/rrdata/**", "!$test"]
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/cli, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/server, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/registry, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/replica, desc: it is a layer above}
@@ -149,6 +166,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/store, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/lookup, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/hostapi, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/records, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/apis, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/generated, desc: it is a layer above}

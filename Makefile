@@ -1,9 +1,31 @@
 .DEFAULT_GOAL := build
-.PHONY: build run test test-interop soak bench lint generate verify kubernetes dns-servers
+.PHONY: build install image dist run test test-interop test-dist soak bench lint generate verify kubernetes dns-servers tools
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 build:
 	@echo "==> Building bin/mcdns (the first build takes a few minutes)"
 	@go build -o bin/mcdns ./cmd/mcdns
+
+# With the names under which kubectl finds the plugin and its completion.
+BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
+install:
+	GOBIN="$(abspath $(BINDIR))" go install ./cmd/mcdns
+	ln -sf mcdns "$(BINDIR)/kubectl-mcdns"
+	ln -sf mcdns "$(BINDIR)/kubectl_complete-mcdns"
+
+IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
+image:
+	$(if $(IMAGE),,$(error give the image to build and push, as in: make image IMAGE=registry.example/mcdns:dev))
+	docker buildx build --platform "$(IMAGE_PLATFORMS)" --build-arg "VERSION=$(VERSION)" --tag "$(IMAGE)" --push .
+
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist:
+	@hack/dist.sh "$(VERSION)" "$(DIST)" $(PLATFORMS)
+
+tools:
+	@hack/install-tools.sh
 
 kubernetes:
 	@hack/install-kubernetes.sh
@@ -17,12 +39,15 @@ run: kubernetes build
 	@exec bin/demo --mcdns bin/mcdns $(if $(filter-out 0,$(ONCE)),--once)
 
 # One package at a time: the end-to-end tests need the processors to themselves.
-test: kubernetes dns-servers
+test: kubernetes dns-servers tools
 	go test -race -count=1 -p 1 -timeout 30m ./...
 
 test-interop: kubernetes dns-servers
 	@hack/install-interop.sh
 	CI=true go test -tags interop -count=1 -timeout 20m -v ./test/interop -bench . -benchtime 11x
+
+test-dist:
+	go test -tags dist -count=1 -timeout 30m ./test/dist
 
 DURATION ?= 15m
 soak: kubernetes

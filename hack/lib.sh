@@ -15,3 +15,26 @@ have() {
       command -v "$program" >/dev/null || return 1
   done
 }
+
+find_conda() { command -v micromamba || command -v mamba || command -v conda; }
+
+# Usage: from_conda FOLDER 'PACKAGE...' PROGRAM...
+from_conda() {
+  local prefix=$cache/$1 packages program
+  read -ra packages <<<"$2"
+  shift 2
+  if [[ ! -x $prefix/bin/$1 ]]; then
+    say "Installing ${packages[*]} from conda-forge into $cache"
+    rm -rf "$prefix"
+    "$(find_conda)" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" >&2
+  fi
+  for program; do ln -sf "$prefix/bin/$program" "$cache/bin"; done
+}
+
+# Usage: from_source NAME PACKAGE@VERSION
+from_source() {
+  have "$1" && return
+  say "Building $2, which takes several minutes"
+  GOBIN=$cache/$1 go install "$2"
+  ln -sf "$cache/$1"/* "$cache/bin/$1"
+}

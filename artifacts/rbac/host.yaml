@@ -34,13 +34,28 @@ rules:
       - validatingadmissionpolicybindings
       - validatingwebhookconfigurations
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  # To tell whether KubeFed's CRDs hold records that have yet to be migrated.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1alpha1.multiclusterdns.kubefed.io]
+    verbs: [get]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [multiclusterdns.kubefed.io, multiclusterdns.kubefed.k8s.io]
+    resources: [dnsendpoints, ingressdnsrecords, servicednsrecords]
+    verbs: [list]
   # Only for --store=kube. The last rule can go once the CRD is there.
   - apiGroups: [store.multiclusterdns.kubefed.io]
     resources: [entries]
     verbs: [list, watch, create, update, delete]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [create]
+    resourceNames: [entries.store.multiclusterdns.kubefed.io]
+    verbs: [create, patch]
 ---
 # The members' credentials. Bind it in the system namespace only.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -2,8 +2,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,10 +23,20 @@ func main() {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(newServeCommand())
+	root.AddCommand(newServeCommand(), newJoinCommand(), newUnjoinCommand(), newExplainCommand(), newMigrateCommand(), newVersionCommand())
+	// kubectl finds a plugin, and its completion, by these names.
+	switch filepath.Base(os.Args[0]) {
+	case "kubectl-mcdns":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl mcdns"}
+	case "kubectl_complete-mcdns":
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
+	}
 
 	err := root.ExecuteContext(genericapiserver.SetupSignalContext())
 	klog.Flush()
+	if errors.Is(err, errNotReady) {
+		os.Exit(2)
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "mcdns:", strings.Join(strings.Fields(err.Error()), " "))
 		os.Exit(1)

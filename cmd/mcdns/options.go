@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"errors"
-	"flag"
 	"fmt"
 	"net"
 	"strconv"
@@ -14,10 +13,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apivalidation "k8s.io/apimachinery/pkg/util/validation"
 	genericoptions "k8s.io/apiserver/pkg/server/options"
-	"k8s.io/klog/v2"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/validation"
+	"github.com/mcdns/mcdns/pkg/server/certificate"
+)
+
+const (
+	defaultSystemNamespace     = "kube-federation-system"
+	defaultService             = "mcdns"
+	defaultCertificateLifetime = 3 * 365 * 24 * time.Hour
 )
 
 type serveOptions struct {
@@ -33,6 +38,9 @@ type serveOptions struct {
 	federationName     string
 	zoneName           string
 
+	shutdownDelay  time.Duration
+	certificate    certificate.Config
+	logging        loggingOptions
 	store          storeOptions
 	providers      providersOptions
 	serving        *genericoptions.SecureServingOptionsWithLoopback
@@ -64,7 +72,7 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 		"How long a member may be out of contact before its addresses are withdrawn. 0 is never.")
 	flags.DurationVar(&o.addressGrace, "address-grace", time.Minute,
 		"How long a record's last address stays after its load-balancer status is blanked or its last ready endpoint goes.")
-	flags.StringVar(&o.systemNamespace, "system-namespace", "kube-federation-system", "Namespace of the Domains that take effect, and of members' Secrets.")
+	flags.StringVar(&o.systemNamespace, "system-namespace", defaultSystemNamespace, "Namespace of the Domains that take effect, and of members' Secrets.")
 	flags.StringVar(&o.resolver, "resolver", "",
 		"HOST:PORT of the DNS server that resolves load balancers' hostnames. Those of /etc/resolv.conf if absent.")
 	flags.StringVar(&o.federationName, "federation-name", "", "Name of a Domain to create at start if it is missing. Needs --zone-name.")
@@ -77,9 +85,12 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	o.serving.AddFlags(flags)
 	flags.Lookup("cert-dir").Usage = "Folder for the self-signed certificate that is used without --tls-cert-file. If absent, DATA-DIR/certs with the embedded store, else memory."
 
-	logFlags := flag.NewFlagSet("klog", flag.ContinueOnError)
-	klog.InitFlags(logFlags)
-	flags.AddGoFlag(logFlags.Lookup("v"))
+	flags.StringVar(&o.certificate.Secret, "tls-secret", "",
+		"Secret in the system namespace in which the server makes and rotates its own certificate. It keeps the APIService's caBundle current too.")
+	flags.StringVar(&o.certificate.Service, "tls-secret-service", defaultService, "Service in the system namespace that this certificate is for.")
+	flags.DurationVar(&o.certificate.Lifetime, "tls-secret-lifetime", defaultCertificateLifetime, "Lifetime of this certificate, which is served for a third of it.")
+	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 0, "How long to go on answering after SIGTERM, while the Service stops sending requests here.")
+	o.logging.addFlags(flags)
 }
 
 func (o *serveOptions) validate() error {
@@ -89,6 +100,8 @@ func (o *serveOptions) validate() error {
 		return fmt.Errorf("--member-stale-after %s must be at least 100ms", o.staleAfter)
 	case o.lostAfter != 0 && o.lostAfter < o.staleAfter:
 		return fmt.Errorf("--member-lost-after %s must be 0 or at least --member-stale-after (%s)", o.lostAfter, o.staleAfter)
+	case o.shutdownDelay < 0:
+		return fmt.Errorf("--shutdown-delay %s must not be negative", o.shutdownDelay)
 	case o.addressGrace < 0:
 		return fmt.Errorf("--address-grace %s must not be negative", o.addressGrace)
 	}
@@ -98,7 +111,7 @@ func (o *serveOptions) validate() error {
 	if o.resolver != "" && !isHostPort(o.resolver) {
 		return fmt.Errorf("--resolver %q must be HOST:PORT, such as 192.0.2.53:53", o.resolver)
 	}
-	return cmp.Or(o.store.validate(), o.validateDomain(), o.validateServing())
+	return cmp.Or(o.store.validate(), o.validateDomain(), o.validateServing(), o.validateCertificate(), o.logging.apply())
 }
 
 func isHostPort(address string) bool {
@@ -144,6 +157,23 @@ func (o *serveOptions) validateServing() error {
 		if _, err := tls.LoadX509KeyPair(pair.CertFile, pair.KeyFile); err != nil {
 			return fmt.Errorf("--tls-cert-file %s and --tls-private-key-file %s are no usable pair: %w", pair.CertFile, pair.KeyFile, err)
 		}
+	}
+	return nil
+}
+
+func (o *serveOptions) validateCertificate() error {
+	c := &o.certificate
+	switch c.Namespace = o.systemNamespace; {
+	case c.Secret == "" && (c.Service != defaultService || c.Lifetime != defaultCertificateLifetime):
+		return errors.New("--tls-secret-service and --tls-secret-lifetime need --tls-secret")
+	case c.Secret == "":
+		return nil
+	case o.serving.ServerCert.CertKey.CertFile != "":
+		return errors.New("--tls-secret and --tls-cert-file exclude each other")
+	case len(apivalidation.IsDNS1123Subdomain(c.Secret))+len(apivalidation.IsDNS1123Label(c.Service)) > 0:
+		return errors.New("--tls-secret and --tls-secret-service must be object names, without a namespace")
+	case c.Lifetime < 30*time.Second:
+		return fmt.Errorf("--tls-secret-lifetime %s must be at least 30s", c.Lifetime)
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/mcdns/mcdns/pkg/member"
 	"github.com/mcdns/mcdns/pkg/nameserver"
 	"github.com/mcdns/mcdns/pkg/server"
+	"github.com/mcdns/mcdns/pkg/server/certificate"
 )
 
 const hostRetryWait = 2 * time.Second
@@ -89,7 +90,7 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 		return err
 	}
 	if hostErr == nil {
-		if err := o.delegateTo(host, api, unsupported); err != nil {
+		if err := o.delegateTo(ctx, host, api, unsupported); err != nil {
 			return err
 		}
 	}
@@ -102,7 +103,7 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 			case <-time.After(hostRetryWait):
 			}
 			if unsupported, hostErr = server.UnsupportedAdmission(host); hostErr == nil {
-				hostErr = o.delegateTo(host, api, unsupported)
+				hostErr = o.delegateTo(ctx, host, api, unsupported)
 			}
 		}
 		return api, nil
@@ -131,6 +132,7 @@ func (o *serveOptions) hostConfig() (*rest.Config, error) {
 
 func (o *serveOptions) servingConfig() (*genericapiserver.RecommendedConfig, error) {
 	config := server.NewAPIConfig()
+	config.ShutdownDelayDuration = o.shutdownDelay
 	if o.serving.ServerCert.CertDirectory == "" && o.store.kind == storeEmbedded {
 		o.serving.ServerCert.CertDirectory = filepath.Join(o.store.dataDir, "certs")
 	}
@@ -151,12 +153,21 @@ func (o *serveOptions) servingConfig() (*genericapiserver.RecommendedConfig, err
 	return config, nil
 }
 
-func (o *serveOptions) delegateTo(host *rest.Config, config *genericapiserver.RecommendedConfig, unsupportedAdmission []string) error {
+func (o *serveOptions) delegateTo(ctx context.Context, host *rest.Config, config *genericapiserver.RecommendedConfig, unsupportedAdmission []string) error {
 	if err := o.authentication.ApplyTo(&config.Authentication, config.SecureServing, config.OpenAPIConfig); err != nil {
 		return fmt.Errorf("delegating authentication to the host: %w", err)
 	}
 	if err := o.authorization.ApplyTo(&config.Authorization); err != nil {
 		return fmt.Errorf("delegating authorization to the host: %w", err)
 	}
-	return server.AddAdmission(config, host, unsupportedAdmission)
+	if err := server.AddAdmission(config, host, unsupportedAdmission); err != nil || o.certificate.Secret == "" {
+		return err
+	}
+	keeper, err := certificate.Load(ctx, host, o.certificate)
+	if err != nil {
+		return fmt.Errorf("--tls-secret: %w", err)
+	}
+	config.SecureServing.Cert = keeper
+	go keeper.Run(ctx)
+	return nil
 }

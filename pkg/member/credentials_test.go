@@ -57,7 +57,7 @@ func TestKubeFedTLSValidations(t *testing.T) {
 		{false, "example.com", "SubjectName ValidityPeriod", false},
 		{false, "other.test", "*", true},
 	} {
-		spec := kubeFedClusterSpec{DisabledTLSValidations: strings.Fields(c.disabled)}
+		spec := KubeFedClusterSpec{DisabledTLSValidations: strings.Fields(c.disabled)}
 		if c.trusted {
 			spec.CABundle = authority
 		}

@@ -30,7 +30,7 @@ type host struct {
 
 	mu              sync.RWMutex
 	secrets         *table[map[string][]byte]
-	kubeFedClusters *table[kubeFedClusterSpec]
+	kubeFedClusters *table[KubeFedClusterSpec]
 }
 
 func newHost(config *rest.Config, namespace string, f feed, changed func()) (*host, error) {
@@ -38,7 +38,7 @@ func newHost(config *rest.Config, namespace string, f feed, changed func()) (*ho
 	f.health.changed = changed
 	h := &host{feed: f, namespace: namespace, secretsWanted: newDemand()}
 	h.secrets = newTable(&h.mu, noIndex[map[string][]byte])
-	h.kubeFedClusters = newTable(&h.mu, noIndex[kubeFedClusterSpec])
+	h.kubeFedClusters = newTable(&h.mu, noIndex[KubeFedClusterSpec])
 	var err error
 	if h.client, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (h *host) run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() {
-		slim := func(c *kubeFedCluster) (kubeFedClusterSpec, bool) { return c.Spec, true }
+		slim := func(c *kubeFedCluster) (KubeFedClusterSpec, bool) { return c.Spec, true }
 		s := newStream(h.feed, kubeFedStream, h.kubeFedClient, slim, h.kubeFedClusters)
 		s.optional = true
 		s.run(ctx)
@@ -109,7 +109,7 @@ func (h *host) secretValue(name, key string) ([]byte, source) {
 	return data[key], source{}
 }
 
-func (h *host) kubeFedCluster(name string) (kubeFedClusterSpec, bool) {
+func (h *host) kubeFedCluster(name string) (KubeFedClusterSpec, bool) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	spec, found := h.kubeFedClusters.rows[objectKey{Namespace: h.namespace, Name: name}]

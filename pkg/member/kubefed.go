@@ -24,10 +24,11 @@ import (
 type kubeFedCluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
-	Spec              kubeFedClusterSpec `json:"spec"`
+	Spec              KubeFedClusterSpec `json:"spec"`
 }
 
-type kubeFedClusterSpec struct {
+// KubeFedClusterSpec is the spec of a KubeFedCluster.
+type KubeFedClusterSpec struct {
 	APIEndpoint string `json:"apiEndpoint"`
 	CABundle    []byte `json:"caBundle"`
 	SecretRef   struct {
@@ -77,7 +78,7 @@ func newKubeFedClient(config *rest.Config, namespace string) (*gentype.ClientWit
 		func() *kubeFedCluster { return &kubeFedCluster{} }, func() *kubeFedClusterList { return &kubeFedClusterList{} }), nil
 }
 
-func (h *host) kubeFedSource(name string, spec kubeFedClusterSpec) source {
+func (h *host) kubeFedSource(name string, spec KubeFedClusterSpec) source {
 	token, s := h.secretValue(spec.SecretRef.Name, "token")
 	s.description = "KubeFedCluster " + h.namespace + "/" + name
 	s.annotations = map[string]string{v1alpha1.KubeFedClusterAnnotation: name}
@@ -88,11 +89,16 @@ func (h *host) kubeFedSource(name string, spec kubeFedClusterSpec) source {
 	return s
 }
 
-func (spec kubeFedClusterSpec) access(token string) (access, error) {
-	endpoint := spec.APIEndpoint
-	if !strings.Contains(endpoint, "://") {
-		endpoint = "https://" + endpoint
+// Server returns the API endpoint as a URL.
+func (spec KubeFedClusterSpec) Server() string {
+	if !strings.Contains(spec.APIEndpoint, "://") {
+		return "https://" + spec.APIEndpoint
 	}
+	return spec.APIEndpoint
+}
+
+func (spec KubeFedClusterSpec) access(token string) (access, error) {
+	endpoint := spec.Server()
 	server, err := url.Parse(endpoint)
 	if err != nil || server.Scheme != "https" || server.Hostname() == "" {
 		return access{}, errors.New("spec.apiEndpoint must be HOST:PORT or an https URL")
@@ -109,7 +115,7 @@ func (spec kubeFedClusterSpec) access(token string) (access, error) {
 	return a, err
 }
 
-func (spec kubeFedClusterSpec) tlsConfig(hostname string) (*tls.Config, error) {
+func (spec KubeFedClusterSpec) tlsConfig(hostname string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if len(spec.CABundle) > 0 {
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(spec.CABundle) {

@@ -77,7 +77,7 @@ func respond(v *view.View, query *dns.Msg, overUDP bool) *dns.Msg {
 		var missing string
 		v.Names.Read(func(names *view.Content) { missing = answer{Msg: reply, names: names}.fill(query.Question[0]) })
 		// A resolver would cache the absence of a name that may well exist.
-		if missing != "" && v.InDoubt(missing) {
+		if missing != "" && v.Doubt(missing) != "" {
 			reply = new(dns.Msg).SetRcode(query, dns.RcodeServerFailure)
 		}
 	}

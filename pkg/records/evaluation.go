@@ -22,6 +22,25 @@ type Result struct {
 	Pending bool
 	// Expires, if set, is when time alone changes the result.
 	Expires time.Time
+
+	findings []finding
+}
+
+// Observations returns what each cluster was seen to have.
+func (r Result) Observations() (observations []v1alpha1.ClusterObservation) {
+	for _, f := range r.findings {
+		observation := v1alpha1.ClusterObservation{
+			Cluster: f.cluster.Name, State: f.cluster.State, Addresses: f.seen.addresses,
+		}
+		if f.seen.found || (f.cluster.Objects != nil && !f.cluster.Partial) {
+			observation.Found = new(f.seen.found)
+		}
+		if f.seen.endpointsCount {
+			observation.ReadyEndpoints = new(f.seen.ready)
+		}
+		observations = append(observations, observation)
+	}
+	return observations
 }
 
 // evaluation is the state of computing one record once.
@@ -66,7 +85,8 @@ func (e *evaluation) read(input Input) {
 	e.result.Inputs = append(e.result.Inputs, input)
 }
 
-func (e *evaluation) finish() Result {
+func (e *evaluation) finish(findings []finding) Result {
+	e.result.findings = findings
 	slices.SortFunc(e.result.Inputs, func(a, b Input) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})

@@ -25,6 +25,7 @@ type finding struct {
 	reason  v1alpha1.ClusterReason
 	message string
 	offer   Offer
+	seen    sighting
 	// unknown tells lack of knowledge from knowledge that there is nothing.
 	unknown bool
 	// pending is set if that knowledge is on its way.
@@ -35,6 +36,14 @@ type finding struct {
 	withdrawn bool
 	// chosen is set if the offer goes into DNS.
 	chosen bool
+}
+
+// sighting is what a cluster has, whatever is made of it.
+type sighting struct {
+	found     bool
+	addresses []string
+	// ready means something only if endpointsCount is set.
+	endpointsCount, ready bool
 }
 
 func (f *finding) note(format string, args ...any) {

@@ -52,7 +52,7 @@ func ForIngress(record *v1alpha1.IngressDNSRecord, world *World, previous Memory
 	}
 	ready := e.ready("the record's hosts", findings, unserved)
 	status.Conditions = []metav1.Condition{unlessDeleting(record, ready), e.fresh()}
-	return status, e.finish()
+	return status, e.finish(findings)
 }
 
 func ingressName(record *v1alpha1.IngressDNSRecord) string {
@@ -88,6 +88,7 @@ func (e *evaluation) findIngress(cluster *Cluster, record *v1alpha1.IngressDNSRe
 	awaited := e.awaited
 	offer, notes, unresolved := e.resolve(reported)
 	f := finding{cluster: cluster, offer: offer, message: "Ingress " + list(names) + " in cluster " + cluster.Name}
+	f.seen = sighting{found: true, addresses: offer.Addresses}
 	switch {
 	case len(offer.Addresses) > 0:
 		f.reason = v1alpha1.ClusterServing
@@ -135,9 +136,10 @@ func mergeHosts(hosts []string, byHost [][]finding) []finding {
 	for c := range merged {
 		best := byHost[0][c]
 		var offer Offer
-		var missing []string
+		var missing, seen []string
 		for h, host := range hosts {
 			f := byHost[h][c]
+			seen = append(seen, f.seen.addresses...)
 			if progress(f) > progress(best) {
 				best = f
 			}
@@ -149,6 +151,7 @@ func mergeHosts(hosts []string, byHost [][]finding) []finding {
 			}
 		}
 		best.offer = Offer{Reported: slices.Clone(sortedIngress(offer.Reported)), Addresses: sortedSet(offer.Addresses)}
+		best.seen.addresses = sortedSet(seen)
 		if best.chosen && len(missing) > 0 {
 			best.note("no Ingress there with an address has a rule for %s", list(missing))
 		}

@@ -52,7 +52,7 @@ func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory
 			record.Spec.DomainRef, world.SystemNamespace))
 	}
 	status.Conditions = []metav1.Condition{unlessDeleting(record, ready), e.fresh()}
-	return status, e.finish()
+	return status, e.finish(findings)
 }
 
 // addServiceNames adds all of a record's names. Its hosts do not depend on the
@@ -95,7 +95,7 @@ func (e *evaluation) findService(cluster *Cluster, record *v1alpha1.ServiceDNSRe
 	offer, notes, unresolved := e.resolve(reported)
 	wouldServe := service.Ready || record.Spec.AllowServiceWithoutEndpoints
 	where := object + " in cluster " + cluster.Name
-	f.offer = offer
+	f.offer, f.seen = offer, sighting{found: true, addresses: offer.Addresses, endpointsCount: true, ready: service.Ready}
 	switch {
 	case len(offer.Addresses) == 0:
 		f.reason, f.message = v1alpha1.ClusterNoAddress, where+" has no address"

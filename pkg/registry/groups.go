@@ -34,7 +34,7 @@ func newBaseScheme() *runtime.Scheme {
 }
 
 // Groups returns the API groups, served from a view.
-func Groups(v *view.View, systemNamespace string) []*genericapiserver.APIGroupInfo {
+func Groups(v *view.View, publisher Publisher, systemNamespace string) []*genericapiserver.APIGroupInfo {
 	scheme := NewScheme()
 	domains := newStorage(scheme, v.Domains, domainKind(systemNamespace))
 	serviceRecords := newStorage(scheme, v.ServiceRecords, serviceRecordKind())
@@ -51,6 +51,7 @@ func Groups(v *view.View, systemNamespace string) []*genericapiserver.APIGroupIn
 		"ingressdnsrecords/status": statusStorage{ingressRecords},
 		"dnsendpoints":             endpointStorage{endpoints},
 		"dnsendpoints/status":      statusStorage{endpoints},
+		"dnsendpoints/explanation": explanationStorage{endpoints, v, publisher},
 		"memberclusters":           newMemberStorage(members, v),
 		"memberclusters/status":    statusStorage{members},
 	})

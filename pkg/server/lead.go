@@ -8,8 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
 	"github.com/mcdns/mcdns/pkg/replica"
@@ -32,6 +30,7 @@ func (s *server) lead(ctx context.Context, term replica.Term) {
 		case <-time.After(upkeepRetryWait):
 		}
 	}
+	s.takeover.Prepare(ctx)
 	s.members.Reconsider()
 	ended, err := s.view.Activate(ctx, term.Epoch, term.Revision)
 	if err != nil {
@@ -45,6 +44,7 @@ func (s *server) lead(ctx context.Context, term replica.Term) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	work.Go(func() { s.checkpoints.Write(ctx) })
+	work.Go(func() { s.takeover.Run(ctx) })
 	if len(s.config.Targets) > 0 {
 		work.Go(func() { s.writer.Run(ctx) })
 	}
@@ -96,14 +96,8 @@ func (s *server) prepare(ctx context.Context) error {
 // sweepNamespaces removes the objects of namespaces that were deleted while the
 // API was not registered, and so could not be emptied.
 func (s *server) sweepNamespaces(ctx context.Context) error {
-	host := rest.CopyConfig(s.config.Members.Host)
-	host.Timeout, host.QPS = hostCheckTimeout, -1
-	client, err := kubernetes.NewForConfig(host)
-	if err != nil {
-		return err
-	}
 	exists := map[string]bool{}
-	if namespaces, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{}); err == nil {
+	if namespaces, err := s.host.CoreV1().Namespaces().List(ctx, metav1.ListOptions{}); err == nil {
 		for _, namespace := range namespaces.Items {
 			exists[namespace.Name] = true
 		}
@@ -111,7 +105,7 @@ func (s *server) sweepNamespaces(ctx context.Context) error {
 	// Only the host's own word on that very namespace counts.
 	isGone := func(namespace string) bool {
 		if _, known := exists[namespace]; !known {
-			_, err := client.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{})
+			_, err := s.host.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{})
 			exists[namespace] = !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err)
 		}
 		return !exists[namespace]

@@ -10,17 +10,21 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apiserver/pkg/authentication/request/union"
 	genericapiserver "k8s.io/apiserver/pkg/server"
-	"k8s.io/component-base/metrics/legacyregistry"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/checkpoint"
+	"github.com/mcdns/mcdns/pkg/hostapi"
 	"github.com/mcdns/mcdns/pkg/lookup"
 	"github.com/mcdns/mcdns/pkg/member"
 	"github.com/mcdns/mcdns/pkg/nameserver"
 	"github.com/mcdns/mcdns/pkg/records"
 	"github.com/mcdns/mcdns/pkg/registry"
 	"github.com/mcdns/mcdns/pkg/replica"
+	"github.com/mcdns/mcdns/pkg/server/takeover"
 	"github.com/mcdns/mcdns/pkg/store"
 	"github.com/mcdns/mcdns/pkg/view"
 	"github.com/mcdns/mcdns/pkg/writer"
@@ -59,13 +63,17 @@ type server struct {
 	view        *view.View
 	checkpoints *checkpoint.Keeper
 	writer      *writer.Writer
+	takeover    *takeover.Guard
+	host        kubernetes.Interface
 	// prepared is set once the first term has done the work of a start.
 	prepared bool
 }
 
 // Run serves until ctx ends or a part fails.
 func Run(ctx context.Context, config Config) error {
-	s, err := newServer(config)
+	announcing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	s, err := newServer(announcing, config)
 	if err != nil {
 		return err
 	}
@@ -73,8 +81,13 @@ func Run(ctx context.Context, config Config) error {
 	return s.run(ctx)
 }
 
-func newServer(config Config) (s *server, err error) {
+func newServer(ctx context.Context, config Config) (s *server, err error) {
 	s = &server{config: config}
+	host := rest.CopyConfig(config.Members.Host)
+	host.Timeout, host.QPS = hostCheckTimeout, -1
+	if s.host, err = kubernetes.NewForConfig(host); err != nil {
+		return nil, err
+	}
 	observe := func(inputs ...records.Input) { s.view.Observe(inputs...) }
 	if s.members, err = member.NewSet(config.Members, observe); err != nil {
 		return nil, err
@@ -88,6 +101,7 @@ func newServer(config Config) (s *server, err error) {
 	s.view = view.New(view.Config{
 		Store: s.replica.Fenced(), MayServe: s.replica.HoldsLease, Members: s.members, Resolver: s.lookups, Clock: clock.RealClock{},
 		SystemNamespace: config.Members.SystemNamespace, AddressGrace: config.AddressGrace, Publishing: len(config.Targets) > 0,
+		Changed: newAnnouncer(ctx, s.host).changed,
 		// A silent member's checkpoint comes into use just after StaleAfter.
 		WarmUpLimit: max(cmp.Or(config.Members.LostAfter, defaultWarmUpLimit), config.Members.StaleAfter*3/2),
 	})
@@ -96,7 +110,8 @@ func newServer(config Config) (s *server, err error) {
 		Targets: config.Targets, View: s.view, Store: s.replica.Fenced(), MayWrite: s.replica.HoldsLease,
 		SystemNamespace: config.Members.SystemNamespace,
 	})
-	return s, legacyregistry.Register(s.writer.HeldDeletions)
+	s.takeover = &takeover.Guard{Host: hostapi.New(s.host), Store: s.replica.Fenced(), Doubt: s.view.SetDoubt}
+	return s, s.registerMetrics()
 }
 
 func (s *server) serveAPI(ctx context.Context) error {
@@ -107,15 +122,17 @@ func (s *server) serveAPI(ctx context.Context) error {
 	config.SecureServing.SNICerts = append(config.SecureServing.SNICerts, s.replica.ServingCertificate())
 	config.Authentication.Authenticator = union.New(s.replica, config.Authentication.Authenticator)
 	config.BuildHandlerChainFunc = func(handler http.Handler, c *genericapiserver.Config) http.Handler {
-		return genericapiserver.DefaultBuildHandlerChain(s.replica.Forward(handler, c.Serializer), c)
+		handler = s.replica.Forward(s.takeover.RefuseReads(handler, c.Serializer), c.Serializer)
+		return s.takeover.Stage(genericapiserver.DefaultBuildHandlerChain(handler, c))
 	}
 	api, err := config.Complete().New("mcdns", genericapiserver.NewEmptyDelegate())
 	if err != nil {
 		return err
 	}
-	if err := api.InstallAPIGroups(registry.Groups(s.view, s.config.Members.SystemNamespace)...); err != nil {
+	if err := api.InstallAPIGroups(registry.Groups(s.view, s.writer, s.config.Members.SystemNamespace)...); err != nil {
 		return err
 	}
+	takeover.InstallStagingGroup(api)
 	prepared := api.PrepareRun()
 	unpublishExternalDNS(api)
 	return prepared.RunWithContext(ctx)
@@ -127,11 +144,14 @@ func (s *server) run(ctx context.Context) error {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	parts, background := errgroup.WithContext(background)
 	electing, stopElecting := context.WithCancel(background)
-	defer context.AfterFunc(ctx, stopElecting)()
+	defer context.AfterFunc(ctx, func() {
+		klog.InfoS("Shutting down")
+		stopElecting()
+	})()
 	serving, stopServing := context.WithCancel(background)
 
 	parts.Go(func() error {
-		return store.Follow(background, s.config.Store, s.view.Apply, s.checkpoints.Apply, s.writer.Apply, s.replica.Apply)
+		return store.Follow(background, s.config.Store, s.takeover.Apply, s.view.Apply, s.checkpoints.Apply, s.writer.Apply, s.replica.Apply)
 	})
 	parts.Go(func() error { s.members.Run(background); return nil })
 	parts.Go(func() error { s.view.Run(background); return nil })

@@ -118,13 +118,8 @@ func (v *View) rival(object metav1.Object, name string) (records.Owner, bool) {
 	if it == nil {
 		return records.Owner{}, false
 	}
-	owner := records.Owner{Kind: ownerKind(it.stored), Namespace: it.stored.GetNamespace(), Name: it.stored.GetName()}
-	return owner, owner != records.Owner{Kind: ownerKind(object.(Object)), Namespace: object.GetNamespace(), Name: object.GetName()}
-}
-
-func ownerKind(object Object) string {
-	kind, _ := recordKind(object)
-	return cmp.Or(kind, "DNSEndpoint")
+	owner := records.Owner{Kind: KindOf(it.stored), Namespace: it.stored.GetNamespace(), Name: it.stored.GetName()}
+	return owner, owner != records.Owner{Kind: KindOf(object.(Object)), Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
 // Rival returns the owner of a name, if that is another object than the given one.

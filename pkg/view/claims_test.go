@@ -50,11 +50,11 @@ func TestNamesAreInDoubtWhileAMemberIsUnread(t *testing.T) {
 	r := newRig(t, newObservations(1))
 	r.putRecord("web")
 	const unknownZone = "web.ns.d.svc.zone.region.example.com"
-	assert.False(t, r.InDoubt(unknownZone))
+	assert.Empty(t, r.Doubt(unknownZone))
 	r.clusters[0].Partial = true
 	r.Observe(records.Input{Kind: records.InputClusters})
 	r.endpoint("web")
-	assert.True(t, r.InDoubt("web.ns.d.svc.example.com"))
-	assert.True(t, r.InDoubt(unknownZone))
-	assert.False(t, r.InDoubt("deleted.ns.d.svc.example.com"))
+	assert.NotEmpty(t, r.Doubt("web.ns.d.svc.example.com"))
+	assert.NotEmpty(t, r.Doubt(unknownZone))
+	assert.Empty(t, r.Doubt("deleted.ns.d.svc.example.com"))
 }

@@ -12,21 +12,16 @@ import (
 	"github.com/mcdns/mcdns/pkg/records"
 )
 
-// compute publishes an item with its status, and the DNSEndpoint of a record.
-func (v *View) compute(it *item) {
-	var result records.Result
-	served := shallowCopy(it.stored)
-	var conditions *[]metav1.Condition
+// evaluate returns a copy of an item's object with its status, and changes nothing.
+func (v *View) evaluate(it *item) (served Object, result records.Result) {
+	served = shallowCopy(it.stored)
 	switch object := served.(type) {
 	case *v1alpha1.ServiceDNSRecord:
 		object.Status, result = records.ForService(object, &v.world, it.memory)
-		conditions = &object.Status.Conditions
 	case *v1alpha1.IngressDNSRecord:
 		object.Status, result = records.ForIngress(object, &v.world, it.memory)
-		conditions = &object.Status.Conditions
 	case *v1alpha1.DNSEndpoint:
 		object.Status, result = records.ForStoredEndpoint(object, &v.world)
-		conditions = &object.Status.Conditions
 	case *v1alpha1.Domain:
 		object.Status = records.ForDomain(object, &v.world)
 		if v.config.Publishing && object.Namespace == v.config.SystemNamespace {
@@ -40,8 +35,15 @@ func (v *View) compute(it *item) {
 	if isDeletedRecord(it.stored) {
 		result.Endpoints = nil
 	}
+	return served, result
+}
+
+// compute publishes an item with its status, and the DNSEndpoint of a record.
+func (v *View) compute(it *item) {
+	served, result := v.evaluate(it)
 	v.setEndpoints(it, result.Endpoints)
-	if conditions != nil && v.config.Publishing {
+	if v.config.Publishing && it.resource != v.Domains && it.resource != v.MemberClusters {
+		conditions := conditionsField(served)
 		*conditions = append(*conditions, v.published(it))
 	}
 	v.setResult(it, result)
@@ -61,7 +63,7 @@ func (v *View) compute(it *item) {
 		v.publishEndpoint(key, &v1alpha1.DNSEndpoint{
 			ObjectMeta: records.EndpointMeta(served, kind, prefix),
 			Spec:       v1alpha1.DNSEndpointSpec{Endpoints: result.Endpoints},
-			Status:     v1alpha1.DNSEndpointStatus{Conditions: conditionsOf(served)},
+			Status:     v1alpha1.DNSEndpointStatus{Conditions: ConditionsOf(served)},
 		})
 	}
 }
@@ -103,11 +105,11 @@ func setGeneration(endpoint *v1alpha1.DNSEndpoint, generation int64) {
 }
 
 func (v *View) stampConditions(object, previous Object) {
-	conditions := conditionsOf(object)
+	conditions := ConditionsOf(object)
 	for i := range conditions {
 		c := &conditions[i]
 		c.ObservedGeneration = object.GetGeneration()
-		if before := meta.FindStatusCondition(conditionsOf(previous), c.Type); before != nil && before.Status == c.Status {
+		if before := meta.FindStatusCondition(ConditionsOf(previous), c.Type); before != nil && before.Status == c.Status {
 			c.LastTransitionTime = before.LastTransitionTime
 		} else {
 			c.LastTransitionTime = metav1.NewTime(v.world.Now.Truncate(time.Second))

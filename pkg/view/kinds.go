@@ -23,18 +23,26 @@ func recordKind(object Object) (kind, endpointPrefix string) {
 	}
 }
 
-func conditionsOf(object Object) []metav1.Condition {
+// ConditionsOf returns the conditions in an object's status.
+func ConditionsOf(object Object) []metav1.Condition {
+	if conditions := conditionsField(object); conditions != nil {
+		return *conditions
+	}
+	return nil
+}
+
+func conditionsField(object Object) *[]metav1.Condition {
 	switch object := object.(type) {
 	case *v1alpha1.ServiceDNSRecord:
-		return object.Status.Conditions
+		return &object.Status.Conditions
 	case *v1alpha1.IngressDNSRecord:
-		return object.Status.Conditions
+		return &object.Status.Conditions
 	case *v1alpha1.DNSEndpoint:
-		return object.Status.Conditions
+		return &object.Status.Conditions
 	case *v1alpha1.Domain:
-		return object.Status.Conditions
+		return &object.Status.Conditions
 	case *v1alpha1.MemberCluster:
-		return object.Status.Conditions
+		return &object.Status.Conditions
 	default:
 		return nil
 	}
@@ -78,4 +86,9 @@ func copyInto(out runtime.Object, object Object) {
 	default:
 		reflect.ValueOf(out).Elem().Set(reflect.ValueOf(object.DeepCopyObject()).Elem())
 	}
+}
+
+// KindOf returns an object's kind, which is not set in what the view holds.
+func KindOf(object Object) string {
+	return reflect.TypeOf(object).Elem().Name()
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/dnsname"
@@ -79,26 +80,27 @@ type Feed struct {
 	names *Names
 	// Ready has a value when there may be something to take.
 	Ready   chan struct{}
-	changed map[string]struct{}
+	changed map[string]time.Time
 }
 
 // Follow starts a Feed, which is to be closed.
 func (n *Names) Follow() *Feed {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	f := &Feed{names: n, Ready: make(chan struct{}, 1), changed: map[string]struct{}{}}
+	f := &Feed{names: n, Ready: make(chan struct{}, 1), changed: map[string]time.Time{}}
 	n.feeds[f] = struct{}{}
 	return f
 }
 
-// Take returns the names that changed since the last call.
-func (f *Feed) Take() []string {
+// Take returns the names that changed since the last call, and when each first did.
+func (f *Feed) Take() map[string]time.Time {
 	f.names.mu.Lock()
 	defer f.names.mu.Unlock()
-	changed := slices.Collect(maps.Keys(f.changed))
-	if len(changed) > 0 {
-		f.changed = map[string]struct{}{}
+	changed := f.changed
+	if len(changed) == 0 {
+		return nil
 	}
+	f.changed = map[string]time.Time{}
 	return changed
 }
 
@@ -145,7 +147,9 @@ func (v *View) commitNames() {
 	for name, staged := range v.staged {
 		c.set(name, staged)
 		for f := range n.feeds {
-			f.changed[name] = struct{}{}
+			if _, waiting := f.changed[name]; !waiting {
+				f.changed[name] = v.world.Now
+			}
 		}
 	}
 	if len(v.staged) > 0 {

@@ -67,11 +67,26 @@ func (v *View) Releases() (tokens []string) {
 	return tokens
 }
 
-// InDoubt reports whether a name without endpoints may lack them only because
-// a member has not been read since the start, while a spec still asks for it.
-func (v *View) InDoubt(name string) bool {
+// SetDoubt gives a reason for which any missing name may yet be wanted, or takes it back.
+func (v *View) SetDoubt(why string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.doubt = why
+}
+
+// Doubt says why a name without endpoints may lack them by mistake, if it may.
+func (v *View) Doubt(name string) string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.doubt == "" && v.awaitsMember(name) {
+		return "not every member has been read or withdrawn"
+	}
+	return v.doubt
+}
+
+// awaitsMember reports whether a spec asks for a name while a member has not
+// been read since the start.
+func (v *View) awaitsMember(name string) bool {
 	if !slices.ContainsFunc(v.world.Clusters, func(c records.Cluster) bool { return !c.Withdrawn && !c.Excused && (c.Objects == nil || c.Partial) }) {
 		return false
 	}
@@ -89,8 +104,11 @@ func (v *View) InDoubt(name string) bool {
 }
 
 func (v *View) published(it *item) metav1.Condition {
-	owned := slices.DeleteFunc(slices.Clone(it.claimed), func(name string) bool { return v.owner(name) != it })
-	return records.Published(owned, it.endpoints, v.outcomes)
+	return records.Published(v.owned(it), it.endpoints, v.outcomes)
+}
+
+func (v *View) owned(it *item) []string {
+	return slices.DeleteFunc(slices.Clone(it.claimed), func(name string) bool { return v.owner(name) != it })
 }
 
 // deletionsHeld shows a hold on the Domains that overlap its zone or, if none

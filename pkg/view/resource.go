@@ -96,6 +96,9 @@ func (r *Resource) record(c change) {
 	c.at = r.view.world.Now
 	r.history.add(c, r.served.Len())
 	r.changed.fire()
+	if changed := r.view.config.Changed; changed != nil && r.items[c.key] != nil && c.after != nil {
+		changed(c.before, c.after)
+	}
 }
 
 func formatVersion(version uint64) string {

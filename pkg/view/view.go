@@ -58,6 +58,9 @@ type Config struct {
 	AddressGrace    time.Duration
 	// Publishing is set if a writer reports outcomes.
 	Publishing bool
+	// Changed, if set, is shown each new state of a stored object while the view
+	// serves. It must neither wait nor call the view. before is nil for a new object.
+	Changed func(before, after Object)
 	// WarmUpLimit is how long, once the store has been read, reads are refused
 	// for want of a member.
 	WarmUpLimit time.Duration
@@ -88,6 +91,7 @@ type View struct {
 	staged   map[string]ownedName
 	outcomes map[string]records.Outcome
 	holds    map[string][]records.Hold
+	doubt    string
 	// dirty is in the order of marking, which keeps stored writes in order.
 	dirty         []*item
 	clustersDirty bool

@@ -18,7 +18,7 @@ func warnIfBehind(ctx context.Context, object Object) {
 	if _, isMember := object.(*v1alpha1.MemberCluster); isMember {
 		return
 	}
-	if fresh := meta.FindStatusCondition(conditionsOf(object), v1alpha1.ConditionFresh); fresh != nil && fresh.Status == metav1.ConditionFalse {
+	if fresh := meta.FindStatusCondition(ConditionsOf(object), v1alpha1.ConditionFresh); fresh != nil && fresh.Status == metav1.ConditionFalse {
 		warning.AddWarning(ctx, "", outOfDate+fresh.Message)
 	}
 }

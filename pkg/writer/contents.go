@@ -2,6 +2,8 @@ package writer
 
 import (
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/mcdns/mcdns/pkg/provider"
 )
@@ -9,13 +11,16 @@ import (
 // contents is a copy of a zone: read once, then kept in step with our writes.
 type contents struct {
 	zone, owner string
-	byName      map[string][]provider.RecordSet
+	readAt      time.Time
+	// mu is for snapshot. The worker, which alone writes, reads without it.
+	mu     sync.Mutex
+	byName map[string][]provider.RecordSet
 	// owned holds the markers with our owner id, by the name that they are for.
 	owned map[string]marker
 }
 
 func newContents(zone, owner string, sets []provider.RecordSet) *contents {
-	c := &contents{zone: zone, owner: owner, byName: map[string][]provider.RecordSet{}, owned: map[string]marker{}}
+	c := &contents{zone: zone, owner: owner, readAt: time.Now(), byName: map[string][]provider.RecordSet{}, owned: map[string]marker{}}
 	c.apply(provider.Change{Add: sets})
 	return c
 }
@@ -33,7 +38,15 @@ func (c *contents) has(name, recordType string) bool {
 	return slices.ContainsFunc(c.byName[name], func(s provider.RecordSet) bool { return s.Type == recordType })
 }
 
+func (c *contents) snapshot(name string) []provider.RecordSet {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.byName[name])
+}
+
 func (c *contents) apply(change provider.Change) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, set := range change.Delete {
 		c.byName[set.Name] = slices.DeleteFunc(c.byName[set.Name], func(s provider.RecordSet) bool { return s.Type == set.Type })
 		if len(c.byName[set.Name]) == 0 {

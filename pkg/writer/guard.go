@@ -78,13 +78,14 @@ func (w *worker) guardZone(z *zone) {
 		if !j.isRemoval {
 			continue
 		}
-		switch j.cleared = false; {
+		j.cleared = false
+		switch doubt := w.view.Doubt(name); {
 		case j.endpoints != nil:
 			// It has moved to another zone, and goes from here once it is there.
 			j.cleared = w.router.isPublished(name)
-		case w.view.InDoubt(name):
+		case doubt != "":
 			inDoubt = true
-			w.conclude(name, j, problem(v1alpha1.ReasonRemovalHeld, "it stays in DNS until every member has been read or withdrawn"))
+			w.conclude(name, j, problem(v1alpha1.ReasonRemovalHeld, "it stays in DNS, as %s", doubt))
 		case release || j.released:
 			j.cleared, j.released = true, true
 		case z.contents.owned[name].store != w.planner.store:
@@ -127,12 +128,12 @@ func (w *worker) guardZone(z *zone) {
 
 func (w *worker) announce(holds []records.Hold) {
 	for _, h := range w.holds {
-		w.writer.HeldDeletions.WithLabelValues(h.Provider, h.Zone).Set(0)
+		w.writer.heldDeletions.WithLabelValues(h.Provider, h.Zone).Set(0)
 	}
 	for _, h := range holds {
-		w.writer.HeldDeletions.WithLabelValues(h.Provider, h.Zone).Set(float64(len(h.Names)))
+		w.writer.heldDeletions.WithLabelValues(h.Provider, h.Zone).Set(float64(len(h.Names)))
 		if !slices.ContainsFunc(w.holds, func(before records.Hold) bool { return before.Token == h.Token }) {
-			klog.Warning("Deletions are held: ", h.Describe(w.writer.config.SystemNamespace, "--all"))
+			klog.ErrorS(nil, "Deletions are held", "provider", h.Provider, "zone", h.Zone, "message", h.Describe(w.writer.config.SystemNamespace, "--all"))
 		}
 	}
 	w.holds = holds

@@ -22,6 +22,8 @@ type router struct {
 	zones    []map[string]bool
 	failures []records.Problem
 	outcomes []map[string]records.Outcome
+	// copies are the last that were read of its zones.
+	copies []map[string]*contents
 	// generation moves when any zones do.
 	generation int
 }
@@ -29,7 +31,7 @@ type router struct {
 func newRouter(v *view.View, targets []Target) *router {
 	r := &router{view: v, targets: targets, zones: make([]map[string]bool, len(targets)), failures: make([]records.Problem, len(targets))}
 	for range targets {
-		r.outcomes = append(r.outcomes, map[string]records.Outcome{})
+		r.outcomes, r.copies = append(r.outcomes, map[string]records.Outcome{}), append(r.copies, map[string]*contents{})
 	}
 	return r
 }
@@ -39,6 +41,7 @@ func (r *router) setZones(target int, zones map[string]bool) {
 	defer r.mu.Unlock()
 	if r.zones[target] == nil || !maps.Equal(r.zones[target], zones) {
 		r.zones[target] = zones
+		maps.DeleteFunc(r.copies[target], func(zone string, _ *contents) bool { return !zones[zone] })
 		r.generation++
 	}
 }

@@ -49,13 +49,14 @@ func (w *worker) sendBatch(ctx context.Context, z *zone, batch []*job, fresh boo
 	case conflict || errors.Is(err, provider.ErrRefused):
 		j := batch[0]
 		klog.ErrorS(err, "A DNS provider refused a name", "provider", w.target.Name, "name", j.change.Name)
+		w.writer.errors.WithLabelValues(w.target.Name, writeRequest).Inc()
 		j.priority = refused
 		j.retry.fail(maxNameBackoff)
 		w.conclude(j.change.Name, j, w.providerError(err))
 		return true
 	}
 
-	z.failure = w.failed(ctx, &z.retry, "writing to zone "+z.Name, err)
+	z.failure = w.failed(ctx, &z.retry, writeRequest, z.Name, err)
 	for name, j := range z.jobs {
 		if j.cleared || !j.isRemoval {
 			w.conclude(name, j, z.failure)
@@ -107,7 +108,12 @@ func (w *worker) succeeded(z *zone, j *job) {
 	} else {
 		z.contents.apply(j.change)
 		z.guard.count(j)
+		// A held removal waited for a person.
+		if at, changed := z.changedAt[name]; changed && !j.released {
+			w.writer.latency.WithLabelValues(w.target.Name).Observe(time.Since(at).Seconds())
+		}
 	}
+	delete(z.changedAt, name)
 	klog.InfoS(message, "provider", w.target.Name, "name", name, "delete", describe(name, j.change.Delete), "add", describe(name, j.change.Add))
 	w.conclude(name, j, outcome)
 }

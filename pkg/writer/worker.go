@@ -97,27 +97,29 @@ func (w *worker) report() {
 	}
 }
 
-func (w *worker) takeIn(changed []string) {
-	for _, name := range changed {
-		if !w.markDirty(name) && w.target.Filter.allows(name) && w.view.Names.Get(name) != nil {
+func (w *worker) takeIn(changed map[string]time.Time) {
+	for name, at := range changed {
+		if w.touched = append(w.touched, name); !w.markDirty(name, at) && w.target.Filter.allows(name) && w.view.Names.Get(name) != nil {
 			w.listDue = earlier(w.listDue, w.listedAt.Add(relookAfter))
 		}
 	}
-	w.touched = append(w.touched, changed...)
 	if generation := w.router.currentGeneration(); generation != w.generation {
 		w.generation = generation
 		w.touched = append(w.touched, w.view.Names.All()...)
 		for _, name := range w.touched {
-			w.markDirty(name)
+			w.markDirty(name, time.Time{})
 		}
 	}
 }
 
 // markDirty reports whether any zone here could hold the name.
-func (w *worker) markDirty(name string) (found bool) {
+func (w *worker) markDirty(name string, changedAt time.Time) (found bool) {
 	for ancestor := range dnsname.Ancestry(name) {
 		if z := w.zones[ancestor]; z != nil {
 			z.dirty[name], found = true, true
+			if _, waiting := z.changedAt[name]; !waiting && !changedAt.IsZero() {
+				z.changedAt[name] = changedAt
+			}
 		}
 	}
 	return found
@@ -164,7 +166,7 @@ func (w *worker) listZones(ctx context.Context) {
 	defer cancel()
 	listed, err := w.target.Provider.Zones(attempt)
 	if err != nil {
-		w.router.setFailure(w.index, w.failed(ctx, &w.listRetry, "listing zones", err))
+		w.router.setFailure(w.index, w.failed(ctx, &w.listRetry, listRequest, "", err))
 		return
 	}
 	w.listRetry, w.listedAt, w.listDue = backoff{}, time.Now(), time.Now().Add(w.target.Interval)
@@ -184,13 +186,14 @@ func (w *worker) listZones(ctx context.Context) {
 }
 
 // failed notes a failed request, and returns what status is to say of it.
-func (w *worker) failed(ctx context.Context, b *backoff, doing string, err error) records.Problem {
+func (w *worker) failed(ctx context.Context, b *backoff, request, zone string, err error) records.Problem {
 	b.fail(maxBackoff)
 	if throttled := (*provider.Throttled)(nil); errors.As(err, &throttled) {
 		w.throttledUntil = time.Now().Add(min(max(throttled.RetryAfter, b.wait), maxRetryAfter))
 	}
 	if ctx.Err() == nil {
-		klog.ErrorS(err, "A request to a DNS provider failed", "provider", w.target.Name, "request", doing)
+		w.writer.errors.WithLabelValues(w.target.Name, request).Inc()
+		klog.ErrorS(err, "A request to a DNS provider failed", "provider", w.target.Name, "request", request, "zone", zone)
 	}
 	return w.providerError(err)
 }

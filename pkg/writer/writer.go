@@ -5,9 +5,9 @@ package writer
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"k8s.io/component-base/metrics"
 	"k8s.io/klog/v2"
 
 	"github.com/mcdns/mcdns/pkg/provider"
@@ -45,15 +45,14 @@ type Config struct {
 type Writer struct {
 	config Config
 	state  stateKeeper
-	// HeldDeletions is the metric of removals that wait to be released.
-	HeldDeletions *metrics.GaugeVec
+	measures
+	// router is set during a term.
+	router atomic.Pointer[router]
 }
 
 // New returns a Writer, which needs the store's contents through Apply.
 func New(config Config) *Writer {
-	return &Writer{config: config, state: stateKeeper{store: config.Store}, HeldDeletions: metrics.NewGaugeVec(&metrics.GaugeOpts{
-		Name: "mcdns_held_deletions", Help: "Names whose removal from DNS waits to be released.",
-	}, []string{"provider", "zone"})}
+	return &Writer{config: config, state: stateKeeper{store: config.Store}, measures: newMeasures()}
 }
 
 // Apply takes writes to the store. It is a store.Handler.
@@ -64,7 +63,7 @@ func (w *Writer) Apply(events []store.Event, _ int64) error {
 // Run publishes for one term. Providers do not wait for each other.
 func (w *Writer) Run(ctx context.Context) {
 	defer w.config.View.ForgetReports()
-	defer w.HeldDeletions.Reset()
+	defer w.heldDeletions.Reset()
 	storeID, err := w.state.storeID(ctx)
 	for err != nil || !w.config.View.Names.Warm() {
 		select {
@@ -79,6 +78,8 @@ func (w *Writer) Run(ctx context.Context) {
 	}
 
 	r := newRouter(w.config.View, w.config.Targets)
+	w.router.Store(r)
+	defer w.router.Store(nil)
 	var workers sync.WaitGroup
 	for i, target := range w.config.Targets {
 		workers.Go(func() {

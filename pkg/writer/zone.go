@@ -31,6 +31,8 @@ type zone struct {
 	dirty      map[string]bool
 	jobs       map[string]*job
 	conflicted map[string]bool
+	// changedAt is when the oldest change of a name that has yet to be sent was made.
+	changedAt map[string]time.Time
 	// unplanned are dirty names that have been told of the failure.
 	unplanned []string
 	guard     guard
@@ -62,7 +64,10 @@ type job struct {
 }
 
 func newZone(found provider.Zone, h hold) *zone {
-	return &zone{Zone: found, dirty: map[string]bool{}, jobs: map[string]*job{}, conflicted: map[string]bool{}, guard: guard{hold: h, saved: h}}
+	return &zone{
+		Zone: found, dirty: map[string]bool{}, jobs: map[string]*job{}, conflicted: map[string]bool{},
+		changedAt: map[string]time.Time{}, guard: guard{hold: h, saved: h},
+	}
 }
 
 func (z *zone) paused() bool { return time.Now().Before(z.pausedUntil) }
@@ -73,11 +78,12 @@ func (w *worker) scan(ctx context.Context, z *zone) {
 	defer cancel()
 	sets, err := w.target.Provider.Records(attempt, z.Zone)
 	if err != nil {
-		z.failure = w.failed(ctx, &z.scanRetry, "reading zone "+z.Name, err)
+		z.failure = w.failed(ctx, &z.scanRetry, readRequest, z.Name, err)
 		return
 	}
 	z.contents, z.scanRetry, z.failure = newContents(z.Name, w.target.OwnerID, sets), backoff{}, records.Problem{}
 	z.scannedAt, z.scanDue, z.justScanned = time.Now(), time.Now().Add(w.target.Interval), true
+	w.router.setCopy(w.index, z.contents)
 	for name := range z.contents.owned {
 		z.dirty[name] = true
 	}
@@ -151,6 +157,7 @@ func (w *worker) planName(z *zone, name string) {
 	}
 	if j.isEmpty() {
 		delete(z.jobs, name)
+		delete(z.changedAt, name)
 		w.conclude(name, j, j.problem)
 		return
 	}

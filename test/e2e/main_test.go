@@ -29,8 +29,8 @@ const (
 	poll     = 50 * time.Millisecond
 )
 
-// All tests share one fleet. The aggregated server has the members c1, c2 and
-// c3, whose Nodes never change. A test that needs other flags or Nodes starts
+// All tests share one fleet. The aggregated server runs as artifacts/base has it,
+// and has joined c1, c2 and c3, whose Nodes never change. A test that needs other flags or Nodes starts
 // its own server, and uses the host as a member.
 var (
 	rig        *fleet.Fleet
@@ -40,7 +40,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	os.Exit(fleet.RunTests(m.Run, fleet.Options{Members: []string{"c1", "c2", "c3"}}, func(ctx context.Context, f *fleet.Fleet) (err error) {
+	os.Exit(fleet.RunTests(m.Run, fleet.Options{Members: []string{"c1", "c2", "c3"}, Installed: true}, func(ctx context.Context, f *fleet.Fleet) (err error) {
 		rig, c1, c2, c3 = f, f.Members[0], f.Members[1], f.Members[2]
 		if err := errors.Join(
 			c1.SetTopology(ctx, "eu-west-2", "eu-west-2-a", "eu-west-2-b"),
@@ -49,12 +49,18 @@ func TestMain(m *testing.M) {
 		); err != nil {
 			return err
 		}
-		if aggregated, err = f.StartServer(ctx, fleet.ServerOptions{
-			Name: "aggregated", Members: fleet.Endpoints(f.Members...), Args: defaultArgs(),
-		}); err != nil {
+		manifests, err := f.Kustomize(ctx, "base")
+		if err != nil {
 			return err
 		}
-		return f.Aggregate(ctx, aggregated.Port)
+		installation, err := f.Host.Install(ctx, manifests)
+		if err != nil {
+			return err
+		}
+		if aggregated, err = installation.Start(ctx, defaultArgs()...); err != nil {
+			return err
+		}
+		return errors.Join(installation.Join(ctx, c1, "c1"), installation.Join(ctx, c2, "c2"), installation.Join(ctx, c3, "c3"))
 	}))
 }
 

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -19,13 +20,18 @@ type Endpoint struct {
 	fleet *Fleet
 	Name  string
 	Port  int
+	// tls is empty for a server with the fleet's certificate.
+	tls rest.TLSClientConfig
 }
 
 // Config returns the client settings of one of the fleet's users.
 func (e Endpoint) Config(user string) *rest.Config {
+	if e.tls.CAData == nil {
+		e.tls.CAData = e.fleet.CA.CertPEM
+	}
 	return &rest.Config{
 		Host: "https://" + Loopback(e.Port), BearerToken: e.fleet.tokens[user], QPS: -1,
-		TLSClientConfig: rest.TLSClientConfig{CAData: e.fleet.CA.CertPEM}, WarningHandler: rest.NoWarnings{},
+		TLSClientConfig: e.tls, WarningHandler: rest.NoWarnings{},
 	}
 }
 
@@ -34,7 +40,7 @@ func Kubeconfig(user string, endpoints ...Endpoint) *clientcmdapi.Config {
 	config := clientcmdapi.NewConfig()
 	for _, e := range endpoints {
 		client := e.Config(user)
-		config.Clusters[e.Name] = &clientcmdapi.Cluster{Server: client.Host, CertificateAuthorityData: client.CAData}
+		config.Clusters[e.Name] = &clientcmdapi.Cluster{Server: client.Host, TLSServerName: client.ServerName, CertificateAuthorityData: client.CAData}
 		config.AuthInfos[e.Name] = &clientcmdapi.AuthInfo{Token: client.BearerToken}
 		config.Contexts[e.Name] = &clientcmdapi.Context{Cluster: e.Name, AuthInfo: e.Name}
 	}
@@ -63,8 +69,9 @@ type Cluster struct {
 	Endpoint
 	*Process
 	// Client acts as Admin.
-	Client     kubernetes.Interface
-	kubeconfig string
+	Client kubernetes.Interface
+	// AdminKubeconfig is a file.
+	AdminKubeconfig string
 }
 
 // StartCluster starts a cluster in which MCDNS has the roles that it needs.
@@ -74,6 +81,10 @@ func (f *Fleet) StartCluster(ctx context.Context, name, etcdURL string) (*Cluste
 		return nil, err
 	}
 	c := &Cluster{Endpoint: Endpoint{fleet: f, Name: name, Port: f.Port()}}
+	policy := filepath.Join(f.Dir, name+"-audit.yaml")
+	if err := os.WriteFile(policy, []byte(auditPolicy), 0o600); err != nil {
+		return nil, err
+	}
 	if c.Process, err = f.Start(name, path,
 		"--etcd-servers="+etcdURL, "--etcd-prefix=/"+name,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+strconv.Itoa(c.Port),
@@ -86,19 +97,20 @@ func (f *Fleet) StartCluster(ctx context.Context, name, etcdURL string) (*Cluste
 		"--requestheader-client-ca-file="+f.proxyCA.CertFile, "--requestheader-allowed-names=aggregator",
 		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+		"--audit-policy-file="+policy, "--audit-log-path="+c.auditLog(),
 	); err != nil {
 		return nil, err
 	}
 	if c.Client, err = kubernetes.NewForConfig(c.Config(Admin)); err != nil {
 		return nil, err
 	}
-	if c.kubeconfig, err = f.WriteKubeconfig(name, Admin, c.Endpoint); err != nil {
+	if c.AdminKubeconfig, err = f.WriteKubeconfig(name, Admin, c.Endpoint); err != nil {
 		return nil, err
 	}
 	if err := c.AwaitReady(ctx); err != nil {
 		return nil, err
 	}
-	if _, err := c.Kubectl(ctx, "create", "-f", filepath.Join(f.Root, "artifacts", "rbac")); err != nil {
+	if _, err := c.Kubectl(ctx, "apply", "-f", f.Artifact("rbac/host.yaml"), "-f", f.Artifact("rbac/member.yaml")); err != nil {
 		return nil, err
 	}
 	for _, role := range []string{"mcdns:host", "mcdns:member"} {
@@ -120,12 +132,17 @@ func (c *Cluster) AllowCredentials(ctx context.Context, namespace string) error 
 
 // StartControllerManager runs the controllers that act on objects of any kind.
 func (c *Cluster) StartControllerManager() (*Process, error) {
+	return c.StartControllers("garbagecollector,namespace,resourcequota")
+}
+
+// StartControllers runs a kube-controller-manager with some of its controllers.
+func (c *Cluster) StartControllers(controllers string) (*Process, error) {
 	path, err := Program("kube-controller-manager")
 	if err != nil {
 		return nil, err
 	}
-	return c.fleet.Start(c.Name+"-controllers", path, "--kubeconfig="+c.kubeconfig, "--secure-port=0", "--leader-elect=false",
-		"--controllers=garbagecollector,namespace,resourcequota")
+	return c.fleet.Start(c.Name+"-controllers", path, "--kubeconfig="+c.AdminKubeconfig, "--secure-port=0", "--leader-elect=false",
+		"--service-account-private-key-file="+c.fleet.Serving.KeyFile, "--root-ca-file="+c.fleet.CA.CertFile, "--controllers="+controllers)
 }
 
 // AwaitReady waits for the API server's readiness.
@@ -145,9 +162,10 @@ func (c *Cluster) KubectlWithInput(ctx context.Context, input string, args ...st
 		return "", err
 	}
 	command := exec.CommandContext(ctx, path, append([]string{
-		"--kubeconfig=" + c.kubeconfig, "--cache-dir=" + filepath.Join(c.fleet.Dir, "kubectl-cache"),
+		"--kubeconfig=" + c.AdminKubeconfig, "--cache-dir=" + filepath.Join(c.fleet.Dir, "kubectl-cache"),
 	}, args...)...)
-	command.Stdin = strings.NewReader(input)
+	// Without the first line, YAML that starts with a brace is taken for JSON.
+	command.Stdin = strings.NewReader("---\n" + input)
 	out, err := output(command)
 	if err != nil {
 		return out, fmt.Errorf("in cluster %s: %w", c.Name, err)

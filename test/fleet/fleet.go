@@ -22,11 +22,10 @@ const SystemNamespace = "kube-federation-system"
 
 // The users that every cluster knows. Only Admin and MCDNS start with any role.
 const (
-	Admin       = "admin"
-	MCDNS       = "mcdns"
-	ExternalDNS = "external-dns"
-	Tenant      = "tenant"
-	Nobody      = "nobody"
+	Admin  = "admin"
+	MCDNS  = "mcdns"
+	Tenant = "tenant"
+	Nobody = "nobody"
 )
 
 // Options says what a fleet is made of.
@@ -34,6 +33,8 @@ type Options struct {
 	Members []string
 	// MCDNS is the path of the server's binary, which is built if this is empty.
 	MCDNS string
+	// Installed has RunTests check that the shipped roles sufficed.
+	Installed bool
 }
 
 // Fleet is a host cluster and its members.
@@ -124,7 +125,7 @@ func (f *Fleet) tokenFile() string {
 
 func (f *Fleet) writeTokens() error {
 	var lines strings.Builder
-	for _, user := range []string{Admin, MCDNS, ExternalDNS, Tenant, Nobody} {
+	for _, user := range []string{Admin, MCDNS, Tenant, Nobody} {
 		group := "users"
 		if user == Admin {
 			group = "system:masters"

@@ -93,7 +93,8 @@ func (f *Fleet) StartProxy(name string, cluster Endpoint) (*Proxy, error) {
 	p.server = httptest.NewUnstartedServer(p)
 	p.server.EnableHTTP2, p.server.TLS, p.server.Config.ErrorLog = true, &tls.Config{Certificates: []tls.Certificate{certificate}}, quiet
 	p.server.StartTLS()
-	p.relay = &relay{port: p.Port, target: p.server.Listener.Addr().(*net.TCPAddr), links: map[net.Conn]*atomic.Bool{}}
+	p.relay = &relay{port: p.Port, links: map[net.Conn]*atomic.Bool{}}
+	p.relay.target.Store(p.server.Listener.Addr().(*net.TCPAddr))
 	return p, p.relay.open(false)
 }
 

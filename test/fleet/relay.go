@@ -9,7 +9,7 @@ import (
 // relay is a TCP proxy on loopback that can go silent or refuse.
 type relay struct {
 	port   int
-	target *net.TCPAddr
+	target atomic.Pointer[net.TCPAddr]
 
 	mu       sync.Mutex
 	listener *net.TCPListener
@@ -69,7 +69,7 @@ func (r *relay) serve(client net.Conn) {
 		_ = client.Close()
 	}()
 
-	server, err := net.DialTCP("tcp", nil, r.target)
+	server, err := net.DialTCP("tcp", nil, r.target.Load())
 	if err != nil {
 		return
 	}

@@ -99,16 +99,20 @@ func (f *Fleet) Aggregate(ctx context.Context, port int) error {
 	if _, err := f.Host.KubectlWithInput(ctx, manifest, "apply", "-f", "-"); err != nil {
 		return err
 	}
-	client, err := versioned.NewForConfig(f.Host.Config(Admin))
+	return f.Host.awaitAPI(ctx)
+}
+
+func (c *Cluster) awaitAPI(ctx context.Context) error {
+	client, err := versioned.NewForConfig(c.Config(Admin))
 	if err != nil {
 		return err
 	}
-	return f.Host.Await(ctx, func(ctx context.Context) error {
+	return c.Await(ctx, func(ctx context.Context) error {
 		if _, err := client.MulticlusterdnsV1alpha1().DNSEndpoints("").List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
 			return err
 		}
 		// The host's discovery follows a moment later.
-		_, err := f.Host.Kubectl(ctx, "get", "memberclusters")
+		_, err := c.Kubectl(ctx, "get", "memberclusters")
 		return err
 	})
 }

@@ -34,6 +34,11 @@ func RunTests(run func() int, options Options, setUp func(context.Context, *Flee
 		if err = setUp(ctx, f); err == nil {
 			code = run()
 		}
+		if err == nil && options.Installed {
+			for _, c := range append([]*Cluster{f.Host}, f.Members...) {
+				err = errors.Join(err, c.CheckNothingForbidden())
+			}
+		}
 		err = errors.Join(err, f.Stop())
 	}
 	switch {

@@ -13,25 +13,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcdns/mcdns/test/dnstest"
-	"github.com/mcdns/mcdns/test/fleet"
 )
 
 // serveWith replaces the aggregated server with one that has other flags.
 func serveWith(t testing.TB, args ...string) {
 	ctx := context.WithoutCancel(t.Context())
 	require.NoError(t, server.Terminate(ctx))
-	dataDir := server.DataDir
 	var err error
-	server, err = rig.StartServer(ctx, fleet.ServerOptions{
-		Name: fmt.Sprint("mcdns", rig.Port()), Members: fleet.Endpoints(rig.Members...), Args: append(args, "--data-dir="+dataDir),
-	})
+	server, err = installation.Start(ctx, args...)
 	require.NoError(t, err)
-	server.DataDir = dataDir
-	require.NoError(t, rig.Aggregate(ctx, server.Port))
 }
 
 func (p *publisher) mcdnsFlags(more ...string) []string {
-	return append(more, "--provider=pdns", "--txt-owner-id=test", "--pdns-server="+p.powerDNS.APIURL, "--pdns-api-key="+p.powerDNS.APIKey)
+	return append(more, "--provider=pdns", "--txt-owner-id=mcdns", "--pdns-server="+p.powerDNS.APIURL, "--pdns-api-key="+p.powerDNS.APIKey)
 }
 
 // awaitOwnService waits until external-dns has published a new Service of the host.
@@ -43,9 +37,8 @@ func (p *publisher) awaitOwnService(name string) {
 
 func TestAdoptionAndHandBack(t *testing.T) {
 	ctx, member := t.Context(), rig.Members[0]
-	both := append(throughTheAggregator(), "--source=service")
-	p := newPublisher(t, "v0.20.0", "pdns", "adoption", rig.Host.Endpoint)
-	p.run(both...)
+	p := newPublisher(t, "v0.20.0", "pdns", "adoption")
+	p.run("--source=service")
 	t.Cleanup(func() { serveWith(t) })
 	global := "web." + p.namespace + ".fed.svc.example.com"
 	moveTo := func(address string) {
@@ -60,14 +53,17 @@ func TestAdoptionAndHandBack(t *testing.T) {
 	serveWith(t, p.mcdnsFlags()...)
 	p.kubectl("", "wait", "dnsendpoints", "--all", "--for=condition=Published")
 	p.await("a-"+global, dns.TypeTXT)
+	withRecords := p.shipped
+	p.shipped = slices.DeleteFunc(slices.Clone(withRecords), func(arg string) bool { return arg == "--source=crd" })
 	p.run("--source=service")
 	p.awaitOwnService("second")
 	moveTo("192.0.2.2")
 
 	// It must want the names before they are its own again, or it deletes them.
-	p.run(both...)
+	p.shipped = withRecords
+	p.run("--source=service")
 	serveWith(t, p.mcdnsFlags("--hand-back")...)
-	p.await("a-"+global, dns.TypeTXT, "heritage=external-dns,external-dns/owner=test")
+	p.await("a-"+global, dns.TypeTXT, "heritage=external-dns,external-dns/owner=mcdns")
 	moveTo("192.0.2.3")
 	p.awaitOwnService("third")
 	stop()
@@ -78,7 +74,7 @@ func TestAdoptionAndHandBack(t *testing.T) {
 // it: through mcdns's writer, and through external-dns at its defaults.
 func BenchmarkMemberChangeToDNS(b *testing.B) {
 	ctx, member := b.Context(), rig.Members[0]
-	p := newPublisher(b, "v0.20.0", "pdns", "speed", rig.Host.Endpoint)
+	p := newPublisher(b, "v0.20.0", "pdns", "speed")
 	p.interval = time.Minute
 	suffix := "." + p.namespace + ".fed.svc.example.com"
 	services := []string{"ours", "theirs"}
@@ -89,7 +85,7 @@ func BenchmarkMemberChangeToDNS(b *testing.B) {
 	}
 	serveWith(b, p.mcdnsFlags("--domain-filter=ours"+suffix, "--domain-filter=ours."+p.namespace+".fed.svc.eu.example.com",
 		"--domain-filter=ours."+p.namespace+".fed.svc.a.eu.example.com")...)
-	p.run(append(throughTheAggregator(), "--events", "--label-filter=by=theirs")...)
+	p.run("--label-filter=by=theirs")
 	p.await("ours"+suffix, dns.TypeA, "192.0.2.1")
 	p.await("theirs"+suffix, dns.TypeA, "192.0.2.1")
 

@@ -8,48 +8,52 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/mcdns/mcdns/test/dnstest"
 	"github.com/mcdns/mcdns/test/fleet"
 )
 
 var (
-	rig    *fleet.Fleet
-	server *fleet.Server
+	rig          *fleet.Fleet
+	server       *fleet.Server
+	installation *fleet.Installation
 )
 
-const externalDNSRole = `
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: external-dns}
-rules:
-  - {apiGroups: [multiclusterdns.kubefed.io], resources: [dnsendpoints, dnsendpoints/status], verbs: [get, list, watch, update, patch]}
-  - {apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [services, pods, nodes], verbs: [get, list, watch]}
-  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
+// otherSources is what a user adds to the shipped role for an external-dns that reads Services too.
+const otherSources = `
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: other-sources}, rules: [
+  {apiGroups: [""], resources: [services, pods, nodes], verbs: [get, list, watch]},
+  {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}]}
 `
 
 func TestMain(m *testing.M) {
-	os.Exit(fleet.RunTests(m.Run, fleet.Options{Members: []string{"eu1", "eu2", "us"}}, func(ctx context.Context, f *fleet.Fleet) (err error) {
+	os.Exit(fleet.RunTests(m.Run, fleet.Options{Members: []string{"eu1", "eu2", "us"}, Installed: true}, func(ctx context.Context, f *fleet.Fleet) error {
 		rig = f
-		if server, err = f.StartServer(ctx, fleet.ServerOptions{
-			Name: "mcdns", Members: fleet.Endpoints(f.Members...), Args: []string{"--federation-name=fed", "--zone-name=example.com"},
-		}); err != nil {
+		manifests, err := f.Kustomize(ctx, "base")
+		if err != nil {
 			return err
 		}
-		_, err = f.Host.KubectlWithInput(ctx, externalDNSRole, "apply", "-f", "-")
-		return errors.Join(err,
-			f.Host.Bind(ctx, "external-dns", fleet.ExternalDNS),
-			f.Members[0].SetTopology(ctx, "eu", "a"),
-			f.Members[1].SetTopology(ctx, "eu", "a"),
-			f.Members[2].SetTopology(ctx, "us", "a"),
-			f.Aggregate(ctx, server.Port))
+		if installation, err = f.Host.Install(ctx, manifests); err != nil {
+			return err
+		}
+		if server, err = installation.Start(ctx, "--federation-name=fed", "--zone-name=example.com"); err != nil {
+			return err
+		}
+		for _, member := range f.Members {
+			err = errors.Join(err, member.SetTopology(ctx, member.Name[:2], "a"), installation.Join(ctx, member, member.Name))
+		}
+		return errors.Join(err, f.Host.Apply(ctx, otherSources),
+			f.Host.Bind(ctx, "other-sources", "system:serviceaccount:"+fleet.SystemNamespace+":mcdns-external-dns"))
 	}))
 }
 
@@ -59,14 +63,10 @@ func forEachProvider(t *testing.T, test func(t *testing.T, provider string)) {
 	}
 }
 
-func throughTheAggregator() []string {
-	return []string{"--source=crd", "--crd-source-apiversion=multiclusterdns.kubefed.io/v1alpha1", "--crd-source-kind=DNSEndpoint"}
-}
-
 func TestV020ThroughTheAggregator(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, provider string) {
-		p := newPublisher(t, "v0.20.0", provider, "old-"+provider, rig.Host.Endpoint)
-		p.run(append(throughTheAggregator(), "--source=service")...)
+		p := newPublisher(t, "v0.20.0", provider, "old-"+provider)
+		p.run("--source=service")
 		p.awaitOwnService("local")
 		p.followFailover()
 	})
@@ -74,8 +74,8 @@ func TestV020ThroughTheAggregator(t *testing.T) {
 
 func TestV021StraightAtMCDNS(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, provider string) {
-		p := newPublisher(t, "v0.21.0", provider, "new-"+provider, server.Endpoint)
-		p.run("--source=crd")
+		p := newPublisher(t, "v0.21.0", provider, "new-"+provider)
+		p.run()
 		p.followFailover()
 	})
 }
@@ -85,12 +85,14 @@ type publisher struct {
 	t                   testing.TB
 	provider, namespace string
 	path, kubeconfig    string
-	interval            time.Duration
-	powerDNS            *fleet.PowerDNS
-	externalDNS         *fleet.Process
+	// shipped are the arguments of the component.
+	shipped     []string
+	interval    time.Duration
+	powerDNS    *fleet.PowerDNS
+	externalDNS *fleet.Process
 }
 
-func newPublisher(t testing.TB, version, provider, namespace string, api fleet.Endpoint) *publisher {
+func newPublisher(t testing.TB, version, provider, namespace string) *publisher {
 	p := &publisher{t: t, provider: provider, namespace: namespace, interval: time.Second}
 	for _, cluster := range append([]*fleet.Cluster{rig.Host}, rig.Members...) {
 		require.NoError(t, cluster.CreateNamespace(t.Context(), p.namespace))
@@ -100,8 +102,7 @@ func newPublisher(t testing.TB, version, provider, namespace string, api fleet.E
 	require.NoError(t, err)
 	p.powerDNS, err = rig.StartPowerDNS(t.Context(), "pdns-"+p.namespace, "example.com")
 	require.NoError(t, err)
-	p.kubeconfig, err = rig.WriteKubeconfig(p.namespace, fleet.ExternalDNS, api)
-	require.NoError(t, err)
+	p.install(strings.TrimSuffix(version, ".0"))
 	t.Cleanup(func() {
 		if p.externalDNS.Kill(); t.Failed() {
 			t.Log(p.externalDNS.LogTail(), server.LogTail())
@@ -110,18 +111,40 @@ func newPublisher(t testing.TB, version, provider, namespace string, api fleet.E
 	return p
 }
 
-// run starts external-dns, in the place of any that runs.
+// install applies a component, and gives the process what its pod would have.
+func (p *publisher) install(version string) {
+	ctx, dir := p.t.Context(), p.t.TempDir()
+	manifests, err := rig.Kustomize(ctx, "", "external-dns-"+version)
+	require.NoError(p.t, err)
+	require.NoError(p.t, rig.Host.Apply(ctx, manifests.String()))
+	pod, err := rig.Host.Pod(ctx, "mcdns-external-dns")
+	require.NoError(p.t, err)
+	p.shipped = slices.DeleteFunc(pod.Args, func(arg string) bool { return strings.HasPrefix(arg, "--kubeconfig=") })
+	p.kubeconfig = pod.Kubeconfig
+
+	var settings corev1.ConfigMap
+	require.NoError(p.t, yaml.Unmarshal([]byte(manifests["ConfigMap/mcdns-external-dns"]), &settings))
+	if kubeconfig := settings.Data["kubeconfig"]; kubeconfig != "" {
+		p.kubeconfig = dir + "/kubeconfig"
+		kubeconfig = strings.NewReplacer("/etc/external-dns", dir, "/var/run/secrets/kubernetes.io/serviceaccount", dir,
+			"server: https://", "server: https://"+fleet.Loopback(installation.Port)+"\n      tls-server-name: ").Replace(kubeconfig)
+		require.NoError(p.t, errors.Join(os.WriteFile(p.kubeconfig, []byte(kubeconfig), 0o600),
+			os.WriteFile(dir+"/token", []byte(pod.Token), 0o600), os.WriteFile(dir+"/ca.crt", server.Config(fleet.Nobody).CAData, 0o600)))
+	}
+}
+
+// run starts external-dns with further arguments, in the place of any that runs.
 func (p *publisher) run(args ...string) {
 	if p.externalDNS != nil {
 		p.externalDNS.Kill()
 	}
 	host, port, err := net.SplitHostPort(p.powerDNS.DNSAddress)
 	require.NoError(p.t, err)
-	p.externalDNS, err = rig.Start("external-dns-"+p.namespace, p.path, append(args,
+	p.externalDNS, err = rig.Start("external-dns-"+p.namespace, p.path, append(slices.Concat(p.shipped, args),
 		"--kubeconfig="+p.kubeconfig, "--namespace="+p.namespace, "--metrics-address="+fleet.Loopback(rig.Port()),
 		"--provider="+p.provider, "--pdns-server="+p.powerDNS.APIURL, "--pdns-api-key="+p.powerDNS.APIKey, "--domain-filter=example.com",
 		"--rfc2136-host="+host, "--rfc2136-port="+port, "--rfc2136-zone=example.com", "--rfc2136-insecure", "--rfc2136-tsig-axfr",
-		"--policy=sync", "--txt-owner-id=test", "--interval="+p.interval.String())...)
+		"--interval="+p.interval.String())...)
 	require.NoError(p.t, err)
 }
 

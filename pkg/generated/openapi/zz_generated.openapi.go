@@ -19,6 +19,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 	return map[string]common.OpenAPIDefinition{
 		v1alpha1.ClusterDNS{}.OpenAPIModelName():               schema_pkg_apis_multiclusterdns_v1alpha1_ClusterDNS(ref),
 		v1alpha1.ClusterIngressDNS{}.OpenAPIModelName():        schema_pkg_apis_multiclusterdns_v1alpha1_ClusterIngressDNS(ref),
+		v1alpha1.ClusterObservation{}.OpenAPIModelName():       schema_pkg_apis_multiclusterdns_v1alpha1_ClusterObservation(ref),
 		v1alpha1.DNSEndpoint{}.OpenAPIModelName():              schema_pkg_apis_multiclusterdns_v1alpha1_DNSEndpoint(ref),
 		v1alpha1.DNSEndpointList{}.OpenAPIModelName():          schema_pkg_apis_multiclusterdns_v1alpha1_DNSEndpointList(ref),
 		v1alpha1.DNSEndpointSpec{}.OpenAPIModelName():          schema_pkg_apis_multiclusterdns_v1alpha1_DNSEndpointSpec(ref),
@@ -27,6 +28,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.DomainList{}.OpenAPIModelName():               schema_pkg_apis_multiclusterdns_v1alpha1_DomainList(ref),
 		v1alpha1.DomainStatus{}.OpenAPIModelName():             schema_pkg_apis_multiclusterdns_v1alpha1_DomainStatus(ref),
 		v1alpha1.Endpoint{}.OpenAPIModelName():                 schema_pkg_apis_multiclusterdns_v1alpha1_Endpoint(ref),
+		v1alpha1.Explanation{}.OpenAPIModelName():              schema_pkg_apis_multiclusterdns_v1alpha1_Explanation(ref),
 		v1alpha1.IngressDNSRecord{}.OpenAPIModelName():         schema_pkg_apis_multiclusterdns_v1alpha1_IngressDNSRecord(ref),
 		v1alpha1.IngressDNSRecordList{}.OpenAPIModelName():     schema_pkg_apis_multiclusterdns_v1alpha1_IngressDNSRecordList(ref),
 		v1alpha1.IngressDNSRecordSpec{}.OpenAPIModelName():     schema_pkg_apis_multiclusterdns_v1alpha1_IngressDNSRecordSpec(ref),
@@ -38,6 +40,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.MemberClusterSpec{}.OpenAPIModelName():        schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterSpec(ref),
 		v1alpha1.MemberClusterStatus{}.OpenAPIModelName():      schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterStatus(ref),
 		v1alpha1.ProviderSpecificProperty{}.OpenAPIModelName(): schema_pkg_apis_multiclusterdns_v1alpha1_ProviderSpecificProperty(ref),
+		v1alpha1.Publication{}.OpenAPIModelName():              schema_pkg_apis_multiclusterdns_v1alpha1_Publication(ref),
 		v1alpha1.SecretKeyReference{}.OpenAPIModelName():       schema_pkg_apis_multiclusterdns_v1alpha1_SecretKeyReference(ref),
 		v1alpha1.ServiceDNSRecord{}.OpenAPIModelName():         schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecord(ref),
 		v1alpha1.ServiceDNSRecordList{}.OpenAPIModelName():     schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordList(ref),
@@ -214,6 +217,70 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ClusterIngressDNS(ref common.Refer
 		},
 		Dependencies: []string{
 			v1alpha1.LoadBalancerStatus{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_ClusterObservation(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClusterObservation is what one cluster was seen to have for a record.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"cluster": {
+						SchemaProps: spec.SchemaProps{
+							Description: "cluster is the name of the MemberCluster.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"state": {
+						SchemaProps: spec.SchemaProps{
+							Description: "state says how current this is.\n\nPossible enum values:\n - `\"Fresh\"` is a member that is in contact and caught up.\n - `\"Lost\"` is a member that has been out of contact for too long, or that there is no longer a way to. Its addresses are withdrawn where that is safe.\n - `\"Stale\"` is a member whose last known data is in use.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Fresh", "Lost", "Stale"},
+						},
+					},
+					"found": {
+						SchemaProps: spec.SchemaProps{
+							Description: "found says whether the cluster has the object. It is absent if that is unknown.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"addresses": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "addresses are the object's, whether or not they are in DNS.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"readyEndpoints": {
+						SchemaProps: spec.SchemaProps{
+							Description: "readyEndpoints says whether the object has ready endpoints. It is absent if they were not looked at.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"cluster", "state"},
+			},
+		},
 	}
 }
 
@@ -645,6 +712,81 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_Endpoint(ref common.ReferenceCallb
 		},
 		Dependencies: []string{
 			v1alpha1.ProviderSpecificProperty{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_Explanation(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Explanation is the read-only subresource dnsendpoints/explanation: what the clusters and the DNS providers were seen to have. mcdns explain shows it.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "metadata has the name and namespace of the DNSEndpoint.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"clusters": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-map-keys": []interface{}{
+									"cluster",
+								},
+								"x-kubernetes-list-type": "map",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "clusters has one entry for each cluster that the record selects, sorted by name.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ClusterObservation{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"publications": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "publications has one entry for each name and each provider that it goes to.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Publication{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClusterObservation{}.OpenAPIModelName(), v1alpha1.Publication{}.OpenAPIModelName(), v1.ObjectMeta{}.OpenAPIModelName()},
 	}
 }
 
@@ -1179,6 +1321,85 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ProviderSpecificProperty(ref commo
 				Required: []string{"name"},
 			},
 		},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_Publication(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Publication is what one DNS provider holds at one name.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"dnsName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "dnsName is the name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"provider": {
+						SchemaProps: spec.SchemaProps{
+							Description: "provider is the provider's name in the server's settings.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"zone": {
+						SchemaProps: spec.SchemaProps{
+							Description: "zone is the provider's zone for the name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "reason is that of the Published condition, for this name and provider alone.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "message gives the cause and the fix, if the name is not published.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"readTime": {
+						SchemaProps: spec.SchemaProps{
+							Description: "readTime is when the zone was last read. It is absent if it never was.",
+							Ref:         ref(v1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"endpoints": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "endpoints are what was read then, with the server's own writes since: the records that give addresses, and those of the wanted types.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Endpoint{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"dnsName", "provider", "zone", "reason"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Endpoint{}.OpenAPIModelName(), v1.Time{}.OpenAPIModelName()},
 	}
 }
 

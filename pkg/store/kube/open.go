@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
@@ -21,6 +22,7 @@ import (
 const (
 	group          = "store.multiclusterdns.kubefed.io"
 	resource       = "entries"
+	crds           = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 	installTimeout = time.Minute
 )
 
@@ -61,8 +63,11 @@ func (s *kubeStore) install(ctx context.Context) error {
 		return err
 	}
 
-	err := s.client.Post().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").
-		SetHeader("Content-Type", runtime.ContentTypeYAML).Body(definition).Do(ctx).Error()
+	// RBAC can confine an apply to this one CRD, which it cannot do for a create.
+	err := s.client.Patch(types.ApplyYAMLPatchType).AbsPath(crds, resource+"."+group).Param("fieldManager", "mcdns").Body(definition).Do(ctx).Error()
+	if apierrors.IsForbidden(err) {
+		err = s.client.Post().AbsPath(crds).SetHeader("Content-Type", runtime.ContentTypeYAML).Body(definition).Do(ctx).Error()
+	}
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("the CRD %s.%s is missing; apply pkg/store/kube/crd.yaml, or let mcdns create it: %w", resource, group, err)
 	}

@@ -30,6 +30,7 @@ func addKnownTypes(scheme *runtime.Scheme) error {
 		&IngressDNSRecord{}, &IngressDNSRecordList{},
 		&DNSEndpoint{}, &DNSEndpointList{},
 		&MemberCluster{}, &MemberClusterList{},
+		&Explanation{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

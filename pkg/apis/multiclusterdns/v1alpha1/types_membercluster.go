@@ -8,6 +8,9 @@ const (
 	ContextAnnotation = GroupName + "/context"
 	// KubeFedClusterAnnotation names the KubeFedCluster that it was made for.
 	KubeFedClusterAnnotation = GroupName + "/kubefedcluster"
+	// ClusterIDAnnotation is the uid of the kube-system namespace of the cluster that
+	// was joined, by which mcdns join and unjoin know it again.
+	ClusterIDAnnotation = GroupName + "/cluster-id"
 	// ForceDeleteAnnotation, set to "true", lets it be deleted although that takes
 	// a record's last address out of DNS.
 	ForceDeleteAnnotation = GroupName + "/force-delete"

@@ -16,6 +16,11 @@ func (in ClusterIngressDNS) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClusterObservation) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.ClusterObservation"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in DNSEndpoint) OpenAPIModelName() string {
 	return "io.kubefed.multiclusterdns.v1alpha1.DNSEndpoint"
 }
@@ -53,6 +58,11 @@ func (in DomainStatus) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Endpoint) OpenAPIModelName() string {
 	return "io.kubefed.multiclusterdns.v1alpha1.Endpoint"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Explanation) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.Explanation"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -108,6 +118,11 @@ func (in MemberClusterStatus) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ProviderSpecificProperty) OpenAPIModelName() string {
 	return "io.kubefed.multiclusterdns.v1alpha1.ProviderSpecificProperty"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Publication) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.Publication"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

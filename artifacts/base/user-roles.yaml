@@ -1,0 +1,36 @@
+# MemberClusters are cluster-scoped, and Domains count only in the system namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mcdns:view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [multiclusterdns.kubefed.io]
+    resources: [dnsendpoints, dnsendpoints/explanation, domains, ingressdnsrecords, memberclusters, servicednsrecords]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mcdns:edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [multiclusterdns.kubefed.io]
+    resources: [dnsendpoints, ingressdnsrecords, servicednsrecords]
+    verbs: [create, update, patch, delete, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mcdns:admin
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [multiclusterdns.kubefed.io]
+    resources: [domains]
+    verbs: [create, update, patch, delete, deletecollection]

@@ -1,0 +1,4 @@
+# Scraping and alerts, for the Prometheus Operator.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources: [servicemonitor.yaml, alerts.yaml]

@@ -1,0 +1,151 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/cli"
+	"github.com/mcdns/mcdns/pkg/dnsname"
+	"github.com/mcdns/mcdns/pkg/records"
+)
+
+// subject is an object that can be explained.
+type subject struct {
+	Report
+	// endpoint is the name of its DNSEndpoint.
+	endpoint string
+	// asked are the names in its spec, in canonical form.
+	asked []string
+	// global is the name from which those of regions and zones derive, if it has one.
+	global string
+}
+
+func newSubject(kind, endpointPrefix string, object metav1.ObjectMeta, conditions []metav1.Condition, names ...string) *subject {
+	s := &subject{Report: Report{Kind: kind, Namespace: object.Namespace, Name: object.Name, Conditions: conditions}, endpoint: endpointPrefix + object.Name}
+	for _, name := range names {
+		if canonical, err := dnsname.Canonical(name, dnsname.Wildcard|dnsname.Underscore); err == nil {
+			s.asked = append(s.asked, canonical)
+		}
+	}
+	return s
+}
+
+func (s *subject) addCluster(name string, reason v1alpha1.ClusterReason, message string, given v1alpha1.LoadBalancerStatus) {
+	s.Clusters = append(s.Clusters, Cluster{
+		ClusterObservation: v1alpha1.ClusterObservation{Cluster: name}, Reason: reason, Message: message, InDNS: len(given.Ingress) > 0,
+	})
+}
+
+func ofService(record *v1alpha1.ServiceDNSRecord) *subject {
+	s := newSubject("ServiceDNSRecord", v1alpha1.ServiceEndpointPrefix, record.ObjectMeta, record.Status.Conditions,
+		append(record.Spec.Hosts, strings.TrimSuffix(record.Spec.DNSPrefix, ".")+"."+record.Status.Domain)...)
+	s.Domain = &Domain{Name: record.Spec.DomainRef, Domain: record.Status.Domain}
+	s.global, _ = records.GlobalName(record, record.Status.Domain)
+	for _, c := range record.Status.DNS {
+		s.addCluster(c.Cluster, c.Reason, c.Message, c.LoadBalancer)
+	}
+	return s
+}
+
+// asksFor also matches the name of a zone that no cluster is in: that is what users ask about.
+func (s *subject) asksFor(name string) bool {
+	if s.global == "" {
+		return slices.Contains(s.asked, name)
+	}
+	prefix := strings.TrimSuffix(s.global, s.Domain.Domain)
+	return slices.Contains(s.asked, name) || (strings.HasPrefix(name, prefix) && (s.Domain.Domain == "" || dnsname.Within(name, s.Domain.Domain)))
+}
+
+func list(ctx context.Context, host cli.Host, namespace string) (subjects []*subject, _ error) {
+	var options metav1.ListOptions
+	services, err := host.API.ServiceDNSRecords(namespace).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	for i := range services.Items {
+		subjects = append(subjects, ofService(&services.Items[i]))
+	}
+	ingresses, err := host.API.IngressDNSRecords(namespace).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range ingresses.Items {
+		s := newSubject("IngressDNSRecord", v1alpha1.IngressEndpointPrefix, record.ObjectMeta, record.Status.Conditions, record.Spec.Hosts...)
+		for _, c := range record.Status.DNS {
+			s.addCluster(c.Cluster, c.Reason, c.Message, c.LoadBalancer)
+		}
+		subjects = append(subjects, s)
+	}
+	endpoints, err := host.API.DNSEndpoints(namespace).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	computedFrom := map[types.NamespacedName]*subject{}
+	for _, s := range subjects {
+		computedFrom[types.NamespacedName{Namespace: s.Namespace, Name: s.endpoint}] = s
+	}
+	for _, object := range endpoints.Items {
+		s := computedFrom[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}]
+		if s == nil {
+			s = newSubject("DNSEndpoint", "", object.ObjectMeta, object.Status.Conditions)
+			subjects = append(subjects, s)
+		}
+		for _, e := range object.Spec.Endpoints {
+			s.asked = append(s.asked, e.DNSName)
+		}
+	}
+	return subjects, nil
+}
+
+// find also returns the DNS name that matched, if the query is one.
+func find(ctx context.Context, host cli.Host, namespace, query string) ([]*subject, string, error) {
+	kind, name, hasKind := strings.Cut(strings.ToLower(query), "/")
+	if !hasKind {
+		kind, name = "", kind
+	}
+	kind, _, _ = strings.Cut(kind, ".")
+	local, err := list(ctx, host, namespace)
+	mayBeDNSName := !hasKind && strings.Contains(name, ".")
+	if err != nil && (!mayBeDNSName || !apierrors.IsForbidden(err)) {
+		return nil, "", err
+	}
+	if found := those(local, func(s *subject) bool {
+		return (s.Name == name && strings.HasPrefix(strings.ToLower(s.Kind)+"s", kind)) || (s.endpoint == name && strings.HasPrefix("dnsendpoints", kind))
+	}); len(found) > 0 {
+		return found, "", nil
+	}
+	if !mayBeDNSName {
+		return nil, "", fmt.Errorf("namespace %s has no record %s: choose another with -n, or give a DNS name", namespace, query)
+	}
+	if name, err = dnsname.Canonical(query, dnsname.Wildcard|dnsname.Underscore); err != nil {
+		return nil, "", fmt.Errorf("%q is no record in namespace %s, and as a DNS name it %w", query, namespace, err)
+	}
+	where := "any namespace"
+	all, err := list(ctx, host, metav1.NamespaceAll)
+	if apierrors.IsForbidden(err) && local != nil {
+		all, where = local, "namespace "+namespace+" (you may not list the others)"
+	} else if err != nil {
+		return nil, "", fmt.Errorf("%w; name the record's namespace with -n", err)
+	}
+	for ancestor := range dnsname.Ancestry(name) {
+		source := name
+		if ancestor != name {
+			source = "*." + ancestor
+		}
+		if found := those(all, func(s *subject) bool { return s.asksFor(source) }); len(found) > 0 {
+			return found, source, nil
+		}
+	}
+	return nil, "", fmt.Errorf("no record or DNSEndpoint in %s asks for %s: add it to a record's spec.hosts", where, name)
+}
+
+func those(subjects []*subject, matches func(*subject) bool) []*subject {
+	return slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool { return !matches(s) })
+}

@@ -1,0 +1,156 @@
+// Package explain says why a record, or a DNS name, is what it is.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/cli"
+)
+
+// Report is the story of one record or stored DNSEndpoint. Its JSON form is a promise to scripts.
+type Report struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Ready is false if the record is not ready, or cannot be published.
+	Ready      bool               `json:"ready"`
+	Domain     *Domain            `json:"domain,omitempty"`
+	Clusters   []Cluster          `json:"clusters,omitempty"`
+	Names      []Name             `json:"names,omitempty"`
+	Conditions []metav1.Condition `json:"conditions"`
+	Fixes      []string           `json:"fixes,omitempty"`
+}
+
+// Domain is the one that a record names. Domain is empty if it is missing.
+type Domain struct {
+	Name   string `json:"name"`
+	Domain string `json:"domain,omitempty"`
+}
+
+// Cluster is what a cluster has, and the verdict on it.
+type Cluster struct {
+	v1alpha1.ClusterObservation
+	Reason  v1alpha1.ClusterReason `json:"reason"`
+	Message string                 `json:"message"`
+	InDNS   bool                   `json:"inDNS"`
+}
+
+// Name is what a DNS name should hold, and what the providers do.
+type Name struct {
+	DNSName   string                 `json:"dnsName"`
+	Endpoints []v1alpha1.Endpoint    `json:"endpoints,omitempty"`
+	Providers []v1alpha1.Publication `json:"providers,omitempty"`
+}
+
+// Result is all that a query found. Of several claims to a DNS name, the owner's comes first.
+type Result struct {
+	Records []*Report `json:"records"`
+	// Ready is that of the first.
+	Ready bool `json:"ready"`
+}
+
+// Explain takes NAME or KIND/NAME in a namespace, or a DNS name.
+func Explain(ctx context.Context, host cli.Host, namespace, query string) (result Result, _ error) {
+	if err := host.CheckInstalled(); err != nil {
+		return result, err
+	}
+	found, dnsName, err := find(ctx, host, namespace, query)
+	if err != nil {
+		return result, err
+	}
+	for _, s := range found {
+		if err := s.complete(ctx, host); err != nil {
+			return result, err
+		}
+		result.Records = append(result.Records, &s.Report)
+	}
+	slices.SortStableFunc(result.Records, func(a, b *Report) int { return cmp.Compare(b.holds(dnsName), a.holds(dnsName)) })
+	result.Ready = result.Records[0].Ready
+	return result, nil
+}
+
+// holds counts the record sets at a name.
+func (r *Report) holds(dnsName string) int {
+	if at := slices.IndexFunc(r.Names, func(n Name) bool { return n.DNSName == dnsName }); at >= 0 {
+		return len(r.Names[at].Endpoints)
+	}
+	return 0
+}
+
+// complete adds what is not in the object itself.
+func (s *subject) complete(ctx context.Context, host cli.Host) error {
+	var explanation v1alpha1.Explanation
+	endpoint, err := host.API.DNSEndpoints(s.Namespace).Get(ctx, s.endpoint, metav1.GetOptions{})
+	if err == nil {
+		err = host.API.RESTClient().Get().Namespace(s.Namespace).Resource("dnsendpoints").Name(s.endpoint).SubResource("explanation").Do(ctx).Into(&explanation)
+	}
+	// A record that is being deleted has no DNSEndpoint.
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	for i := range s.Clusters {
+		if at := slices.IndexFunc(explanation.Clusters, func(o v1alpha1.ClusterObservation) bool { return o.Cluster == s.Clusters[i].Cluster }); at >= 0 {
+			s.Clusters[i].ClusterObservation = explanation.Clusters[at]
+		}
+	}
+	names := map[string]Name{}
+	for _, e := range endpoint.Spec.Endpoints {
+		names[e.DNSName] = Name{DNSName: e.DNSName, Endpoints: append(names[e.DNSName].Endpoints, e)}
+	}
+	for _, p := range explanation.Publications {
+		names[p.DNSName] = Name{DNSName: p.DNSName, Endpoints: names[p.DNSName].Endpoints, Providers: append(names[p.DNSName].Providers, p)}
+	}
+	s.Names = slices.SortedFunc(maps.Values(names), func(a, b Name) int {
+		return cmp.Or(cmp.Compare(len(a.DNSName), len(b.DNSName)), cmp.Compare(a.DNSName, b.DNSName))
+	})
+	s.Ready = meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionReady) && !meta.IsStatusConditionFalse(s.Conditions, v1alpha1.ConditionPublished)
+	s.addFixes(ctx, host)
+	return nil
+}
+
+func (s *subject) addFixes(ctx context.Context, host cli.Host) {
+	for _, c := range s.Conditions {
+		switch {
+		case c.Status != metav1.ConditionFalse, c.Reason == v1alpha1.ReasonMemberLost, c.Reason == v1alpha1.ReasonMemberStale:
+		case c.Reason == v1alpha1.ReasonNoServingCluster && len(s.Clusters) > 0 && !slices.ContainsFunc(s.Clusters, Cluster.serves):
+			s.Fixes = append(s.Fixes, s.nearestToServing()...)
+		default:
+			s.Fixes = append(s.Fixes, c.Message)
+		}
+	}
+	for _, c := range s.Clusters {
+		if c.State == v1alpha1.MemberFresh || c.State == "" {
+			continue
+		}
+		// Tenants may not read members.
+		fix := fmt.Errorf("member %s is %s: ask who runs mcdns to see kubectl describe membercluster %[1]s", c.Cluster, c.State)
+		if member, err := host.API.MemberClusters().Get(ctx, c.Cluster, metav1.GetOptions{}); err == nil {
+			fix = cmp.Or(cli.NotFresh(member), fix)
+		}
+		s.Fixes = append(s.Fixes, fix.Error())
+	}
+}
+
+func (c Cluster) serves() bool { return c.Reason == v1alpha1.ClusterServing }
+
+// nearestToServing leaves out the clusters that lack the object, unless all do.
+func (s *subject) nearestToServing() (messages []string) {
+	for _, c := range s.Clusters {
+		if c.Reason != v1alpha1.ClusterNotFound {
+			messages = append(messages, c.Message)
+		}
+	}
+	if len(messages) == 0 {
+		return []string{s.Clusters[0].Message}
+	}
+	return messages
+}

@@ -1,0 +1,113 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/cli"
+)
+
+type node struct {
+	text     string
+	children []*node
+}
+
+func (n *node) add(format string, args ...any) *node {
+	child := &node{text: fmt.Sprintf(format, args...)}
+	n.children = append(n.children, child)
+	return child
+}
+
+func (n *node) printChildren(out io.Writer, indent string) {
+	for i, child := range n.children {
+		branch, below := "├─ ", "│  "
+		if i == len(n.children)-1 {
+			branch, below = "└─ ", "   "
+		}
+		fmt.Fprintln(out, indent+branch+child.text)
+		child.printChildren(out, indent+below)
+	}
+}
+
+// Print writes a tree for each record, which ends with what to do.
+func (r Result) Print(out io.Writer) {
+	for i, report := range r.Records {
+		if i > 0 {
+			fmt.Fprintln(out)
+		}
+		fmt.Fprintf(out, "%s %s/%s\n", report.Kind, report.Namespace, report.Name)
+		report.tree().printChildren(out, "")
+		for _, fix := range report.Fixes {
+			fmt.Fprintln(out, "Fix:", fix)
+		}
+		if len(report.Fixes) == 0 {
+			fmt.Fprintln(out, "Nothing to fix.")
+		}
+	}
+}
+
+func (r *Report) tree() *node {
+	root := &node{}
+	if r.Domain != nil {
+		root.add("Domain %s: %s", r.Domain.Name, cmp.Or(r.Domain.Domain, "not found"))
+	}
+	if len(r.Clusters) > 0 {
+		clusters := root.add("Clusters")
+		for _, c := range r.Clusters {
+			verdict := string(c.Reason)
+			if c.InDNS && !c.serves() {
+				verdict += ", but kept in DNS"
+			}
+			cluster := clusters.add("%s: %s", c.Cluster, verdict)
+			cluster.add("object: %s; addresses: %s; ready endpoints: %s; data: %s", choose(c.Found, "found", "not found", "unknown"),
+				cmp.Or(strings.Join(c.Addresses, ", "), "none"), choose(c.ReadyEndpoints, "yes", "no", "-"), cmp.Or(string(c.State), "unknown"))
+			cluster.add("%s", c.Message)
+		}
+	}
+	names := root.add("Names")
+	if len(r.Names) == 0 {
+		names.text += ": none"
+	}
+	for _, n := range r.Names {
+		name := names.add("%s: %s", n.DNSName, describe(n.Endpoints))
+		for _, p := range n.Providers {
+			holds := "holds " + describe(p.Endpoints)
+			if p.ReadTime == nil {
+				holds = "has not been read"
+			}
+			name.add("provider %s, zone %s, %s (%s)", p.Provider, p.Zone, holds, p.Reason)
+		}
+	}
+	conditions := root.add("Conditions")
+	for _, c := range r.Conditions {
+		conditions.add("%s=%s (%s)", c.Type, c.Status, c.Reason)
+	}
+	if meta.FindStatusCondition(r.Conditions, v1alpha1.ConditionPublished) == nil {
+		conditions.add("mcdns has no provider: its name server or external-dns publishes the names")
+	}
+	return root
+}
+
+func choose(value *bool, yes, no, absent string) string {
+	switch {
+	case value == nil:
+		return absent
+	case *value:
+		return yes
+	default:
+		return no
+	}
+}
+
+func describe(endpoints []v1alpha1.Endpoint) string {
+	var sets []string
+	for _, e := range endpoints {
+		sets = append(sets, cli.DescribeEndpoint(e))
+	}
+	return cmp.Or(strings.Join(sets, "; "), "nothing")
+}

@@ -1,0 +1,151 @@
+// Package certificate keeps a serving certificate in a Secret that all replicas
+// share, rotates it, and has the APIService trust it.
+package certificate
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/server/dynamiccertificates"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/klog/v2"
+
+	"github.com/mcdns/mcdns/pkg/hostapi"
+)
+
+const maxSyncPeriod = 10 * time.Second
+
+// Config says where the certificate is kept, and what it is for.
+type Config struct {
+	Namespace, Secret, Service string
+	Lifetime                   time.Duration
+}
+
+// Keeper gives the API server its certificate.
+type Keeper struct {
+	config Config
+	client kubernetes.Interface
+	// trusted is the caBundle as of the sync before this one, which the host has had time to load.
+	trusted []byte
+
+	mu        sync.Mutex
+	cert, key []byte
+	listeners []dynamiccertificates.Listener
+}
+
+var _ dynamiccertificates.CertKeyContentProvider = (*Keeper)(nil)
+
+// Load returns a Keeper that has a certificate, which it makes if need be.
+func Load(ctx context.Context, host *rest.Config, config Config) (*Keeper, error) {
+	host = rest.CopyConfig(host)
+	host.Timeout = maxSyncPeriod
+	client, err := kubernetes.NewForConfig(host)
+	if err != nil {
+		return nil, err
+	}
+	k := &Keeper{config: config, client: client}
+	return k, k.sync(ctx)
+}
+
+// Run keeps the Secret and the APIService current until ctx ends.
+func (k *Keeper) Run(ctx context.Context) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if err := k.sync(ctx); err != nil && ctx.Err() == nil {
+			klog.ErrorS(err, "Cannot keep the serving certificate current")
+		}
+	}, min(maxSyncPeriod, k.config.Lifetime/30))
+}
+
+func (k *Keeper) sync(ctx context.Context) error {
+	var data map[string][]byte
+	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	if err := retry.OnError(retry.DefaultRetry, lostRace, func() (err error) {
+		data, err = k.syncSecret(ctx)
+		return err
+	}); err != nil {
+		return fmt.Errorf("keeping Secret %s/%s, which needs get, create and update: %w", k.config.Namespace, k.config.Secret, err)
+	}
+	if serving, _ := k.CurrentCertKeyContent(); serving == nil || bytes.Contains(k.trusted, data[corev1.TLSCertKey]) {
+		k.serve(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
+	}
+	if err := retry.OnError(retry.DefaultRetry, lostRace, func() error { return k.syncAPIService(ctx, data[bundleKey]) }); err != nil {
+		return fmt.Errorf("keeping the caBundle of APIService %s, which needs get and patch: %w", hostapi.APIServiceName, err)
+	}
+	k.trusted = data[bundleKey]
+	return nil
+}
+
+func (k *Keeper) syncSecret(ctx context.Context) (map[string][]byte, error) {
+	secrets := k.client.CoreV1().Secrets(k.config.Namespace)
+	secret, err := secrets.Get(ctx, k.config.Secret, metav1.GetOptions{})
+	missing := apierrors.IsNotFound(err)
+	if missing {
+		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: k.config.Secret}, Type: corev1.SecretTypeTLS}
+	} else if err != nil {
+		return nil, err
+	}
+	serving, _ := k.CurrentCertKeyContent()
+	data, err := advance(secret.Data, serving, k.config.Service+"."+k.config.Namespace+".svc", time.Now(), k.config.Lifetime)
+	if err != nil || maps.EqualFunc(data, secret.Data, bytes.Equal) {
+		return data, err
+	}
+	if secret.Data = data; missing {
+		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
+	} else {
+		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
+	}
+	return data, err
+}
+
+// syncAPIService leaves alone one that leads elsewhere, as to KubeFed's CRDs.
+func (k *Keeper) syncAPIService(ctx context.Context, bundle []byte) error {
+	api := hostapi.New(k.client)
+	object, err := api.APIService(ctx, hostapi.APIServiceName)
+	if object == nil {
+		return err
+	}
+	if to := object.Spec.Service; to == nil || to.Namespace != k.config.Namespace || to.Name != k.config.Service || bytes.Equal(object.Spec.CABundle, bundle) {
+		return nil
+	}
+	return api.SetCABundle(ctx, object, bundle)
+}
+
+func (k *Keeper) serve(cert, key []byte) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if bytes.Equal(k.cert, cert) {
+		return
+	}
+	klog.InfoS("Serving a certificate", "secret", klog.KRef(k.config.Namespace, k.config.Secret))
+	k.cert, k.key = cert, key
+	for _, listener := range k.listeners {
+		listener.Enqueue()
+	}
+}
+
+// Name implements dynamiccertificates.CertKeyContentProvider.
+func (k *Keeper) Name() string { return "secret/" + k.config.Secret }
+
+// CurrentCertKeyContent implements dynamiccertificates.CertKeyContentProvider.
+func (k *Keeper) CurrentCertKeyContent() (cert, key []byte) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.cert, k.key
+}
+
+// AddListener implements dynamiccertificates.CertKeyContentProvider.
+func (k *Keeper) AddListener(listener dynamiccertificates.Listener) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.listeners = append(k.listeners, listener)
+}

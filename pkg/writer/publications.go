@@ -1,0 +1,55 @@
+package writer
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+)
+
+// Publications says what each provider holds at some names, from its copies of the zones.
+func (w *Writer) Publications(names []string) (publications []v1alpha1.Publication) {
+	r := w.router.Load()
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range names {
+		zone, targets := r.route(name)
+		for _, target := range targets {
+			if p, matters := r.publication(target, zone, name); matters {
+				publications = append(publications, p)
+			}
+		}
+	}
+	return publications
+}
+
+func (r *router) publication(target int, zone, name string) (p v1alpha1.Publication, matters bool) {
+	wanted, outcome := r.view.Names.Get(name), r.outcomes[target][name]
+	p = v1alpha1.Publication{DNSName: name, Provider: r.targets[target].Name, Zone: zone, Reason: v1alpha1.ReasonPending}
+	if reflect.DeepEqual(outcome.Endpoints, wanted) {
+		p.Reason, p.Message = cmp.Or(outcome.Problem.Reason, v1alpha1.ReasonPublished), outcome.Problem.Message
+	}
+	if c := r.copies[target][zone]; c != nil {
+		p.ReadTime = new(metav1.NewTime(c.readAt))
+		for _, set := range c.snapshot(name) {
+			// Whoever can claim a name has no business with the text that others keep there.
+			if isAddress(set) || slices.ContainsFunc(wanted, func(e v1alpha1.Endpoint) bool { return e.RecordType == set.Type }) {
+				p.Endpoints = append(p.Endpoints, v1alpha1.Endpoint{DNSName: name, RecordType: set.Type, RecordTTL: v1alpha1.TTL(set.TTL), Targets: set.Values})
+			}
+		}
+		slices.SortFunc(p.Endpoints, func(a, b v1alpha1.Endpoint) int { return cmp.Compare(a.RecordType, b.RecordType) })
+	}
+	return p, len(wanted)+len(p.Endpoints) > 0
+}
+
+func (r *router) setCopy(target int, c *contents) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.copies[target][c.zone] = c
+}
