@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,13 +14,14 @@ import (
 	"github.com/mcdns/mcdns/pkg/dnsname"
 	"github.com/mcdns/mcdns/pkg/provider"
 	"github.com/mcdns/mcdns/pkg/provider/pdns"
+	"github.com/mcdns/mcdns/pkg/provider/webhook"
 	"github.com/mcdns/mcdns/pkg/writer"
 )
 
-const (
-	providerPDNS    = "pdns"
-	providerRFC2136 = "rfc2136"
-)
+// providerKinds each have the flags that start with their first word.
+func providerKinds() []string {
+	return []string{"aws", "azure", "azure-private-dns", "cloudflare", "google", "pdns", "rfc2136", "webhook"}
+}
 
 // providerOptions are the settings of one provider. Their names are external-dns's.
 type providerOptions struct {
@@ -32,14 +34,17 @@ type providerOptions struct {
 	pdns    pdns.Config
 	pdnsKey secretOption
 	rfc2136 rfc2136Options
+	clouds  cloudOptions
+	webhook webhook.Config
 }
 
 func (o *providerOptions) flagSet() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("provider", pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.StringVar(&o.kind, "provider", "", "DNS provider to publish to: pdns or rfc2136. None if absent.")
+	flags.StringVar(&o.kind, "provider", "", "DNS provider to publish to: "+strings.Join(providerKinds(), ", ")+". None if absent.")
 	flags.StringSliceVar(&o.include, "domain-filter", nil, "Publish only names at or under these domains; with a leading dot, only under.")
 	flags.StringSliceVar(&o.exclude, "exclude-domains", nil, "Leave names at or under these domains alone.")
+	flags.StringSliceVar(&o.target.Filter.ZoneIDs, "zone-id-filter", nil, "Publish only to the zones with these ids.")
 	flags.StringVar(&o.target.OwnerID, "txt-owner-id", "", "Marks the records of this installation. Required with a provider.")
 	flags.DurationVar(&o.target.Interval, "interval", 5*time.Minute, "Time between scans that repair drift. Changes do not wait for it.")
 	flags.DurationVar(&o.target.Timeout, "provider-timeout", 30*time.Second, "Deadline of a request to the provider; four times that for reading a zone.")
@@ -58,6 +63,9 @@ func (o *providerOptions) flagSet() *pflag.FlagSet {
 	o.pdnsKey.addFlags(flags, "pdns-api-key", "Key of that API.")
 	flags.BoolVar(&o.pdns.RequireTLS, "pdns-tls-enabled", false, "Refuse a --pdns-server that is not https.")
 	o.rfc2136.addFlags(flags)
+	o.clouds.addFlags(flags)
+	flags.StringVar(&o.webhook.URL, "webhook-provider-url", "http://localhost:8888", "URL of an external-dns webhook provider.")
+	flags.StringSliceVar(&o.webhook.Settings, "webhook-provider-settings", nil, "providerSpecific names that the webhook honours, and setIdentifier if it has that.")
 	return flags
 }
 
@@ -74,8 +82,8 @@ func (o *providerOptions) toTarget(name string, given []string) (target writer.T
 	target.Name, target.UpsertOnly = cmp.Or(name, o.kind), o.policy == "upsert-only"
 	registry := target.Registry
 	switch {
-	case o.kind != providerPDNS && o.kind != providerRFC2136:
-		return target, fmt.Errorf("--provider %q is not known: use %s or %s", o.kind, providerPDNS, providerRFC2136)
+	case !slices.Contains(providerKinds(), o.kind):
+		return target, fmt.Errorf("--provider %q is not known: use one of %s", o.kind, strings.Join(providerKinds(), ", "))
 	case !ownerID.MatchString(target.OwnerID):
 		return target, errors.New("--txt-owner-id is required with a provider: give up to 128 letters, digits and ._:/@+-")
 	case o.policy != "sync" && !target.UpsertOnly:
@@ -88,7 +96,7 @@ func (o *providerOptions) toTarget(name string, given []string) (target writer.T
 		return target, errors.New("--txt-prefix, --txt-suffix and --txt-wildcard-replacement must be parts of a DNS name")
 	}
 	for _, flag := range given {
-		if kind, _, _ := strings.Cut(flag, "-"); (kind == providerPDNS || kind == providerRFC2136) && kind != o.kind {
+		if kind, _, _ := strings.Cut(flag, "-"); slices.Contains(providerKinds(), kind) && !strings.HasPrefix(o.kind, kind) {
 			return target, fmt.Errorf("--%s needs --provider=%s", flag, kind)
 		}
 	}
@@ -98,19 +106,32 @@ func (o *providerOptions) toTarget(name string, given []string) (target writer.T
 	if target.Filter.Exclude, err = canonicalDomains("exclude-domains", o.exclude); err != nil {
 		return target, err
 	}
-	target.Provider, err = o.newProvider()
+	target.Provider, err = o.newProvider(target.Filter)
 	return target, err
 }
 
-func (o *providerOptions) newProvider() (_ provider.Provider, err error) {
-	if o.kind == providerRFC2136 {
+func (o *providerOptions) newProvider(filter writer.Filter) (_ provider.Provider, err error) {
+	switch o.kind {
+	case "pdns":
+		o.pdns.TLS = o.tls
+		if o.pdns.APIKey, err = o.pdnsKey.secret(); err != nil {
+			return nil, err
+		}
+		return pdns.New(o.pdns)
+	case "rfc2136":
 		return o.rfc2136.newProvider(o.tls)
+	case "webhook":
+		o.webhook.TLS, o.webhook.Domains = o.tls, filter.Include
+		return webhook.New(o.webhook)
+	case "google":
+		return o.clouds.newGoogle(o.tls)
+	case "aws":
+		return o.clouds.newAWS(o.tls)
+	case "cloudflare":
+		return o.clouds.newCloudflare(o.tls)
+	default:
+		return o.clouds.newAzure(o.tls, o.kind == "azure-private-dns")
 	}
-	o.pdns.TLS = o.tls
-	if o.pdns.APIKey, err = o.pdnsKey.secret(); err != nil {
-		return nil, err
-	}
-	return pdns.New(o.pdns)
 }
 
 // canonicalDomains keeps a leading dot.

@@ -111,6 +111,7 @@ func (o *providersOptions) readEntry(entry *yaml.Node) (writer.Target, error) {
 		}
 		options.pdnsKey.overrideBy(key, given)
 		options.rfc2136.secret.overrideBy(key, given)
+		options.clouds.cloudflareToken.overrideBy(key, given)
 		given = append(given, key)
 		values := []*yaml.Node{value}
 		if _, isList := flag.Value.(pflag.SliceValue); isList && value.Kind == yaml.SequenceNode {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcdns/mcdns/pkg/writer"
+	"github.com/mcdns/mcdns/test/fakecloud"
 )
 
 const twoProviders = `providers:
@@ -68,7 +69,14 @@ func TestProvidersConfig(t *testing.T) {
 func TestBadProviderFlags(t *testing.T) {
 	const pdns, rfc2136 = "--provider=pdns --txt-owner-id=o --pdns-api-key=k ", "--provider=rfc2136 --txt-owner-id=o --rfc2136-host=h --rfc2136-zone=z "
 	for args, complaint := range map[string]string{
-		"--dry-run":                            "--dry-run needs --provider",
+		"--dry-run":              "--dry-run needs --provider",
+		pdns + "--aws-profile=p": "--aws-profile needs --provider=aws",
+		"--txt-owner-id=o --provider=aws --aws-zone-type=hidden":                                                "use public or private",
+		"--txt-owner-id=o --provider=google --google-batch-change-size=0":                                       "at least 1",
+		"--txt-owner-id=o --provider=cloudflare":                                                                "the variable CF_API_TOKEN",
+		"--txt-owner-id=o --provider=azure --azure-config-file=/absent":                                         "--azure-config-file",
+		"--txt-owner-id=o --provider=azure-private-dns --azure-config-file=/dev/null --azure-subscription-id=s": "--azure-resource-group",
+		"--txt-owner-id=o --provider=webhook --webhook-provider-url=localhost:8888":                             "must be a URL",
 		"--provider=pdns":                      "--txt-owner-id is required",
 		"--provider=pdns --txt-owner-id=o":     "--pdns-api-key is empty",
 		pdns + "--policy=create-only":          "--policy",
@@ -100,4 +108,17 @@ func TestAnEntrysSecretIsNeverAnothers(t *testing.T) {
 	_, err := parse(t, "--txt-owner-id=o", "--pdns-api-key=for-another-server",
 		"--providers-config="+file(t, "providers: [{provider: PDNS, pdns-api-key-env: UNSET_KEY}]"))
 	require.ErrorContains(t, err, "the variable UNSET_KEY")
+}
+
+func TestCloudflareTakesExternalDNSsVariables(t *testing.T) {
+	fake := fakecloud.Cloudflare(t)
+	fake.AddZone("example.com", false)
+	for _, token := range []string{"first-secret\n", "file:" + file(t, "first-secret\r\n")} {
+		t.Setenv("CF_API_TOKEN", token)
+		targets, err := parse(t, "--provider=cloudflare", "--txt-owner-id=o", "--cloudflare-endpoint="+fake.URL, "--tls-ca="+fake.CAFile)
+		require.NoError(t, err)
+		zones, err := targets[0].Provider.Zones(t.Context())
+		require.NoError(t, err)
+		assert.Len(t, zones, 1)
+	}
 }

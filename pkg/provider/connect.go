@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 )
 
@@ -74,4 +75,37 @@ func NetworkError(err error) error {
 	default:
 		return err
 	}
+}
+
+// Renewable is a credential that is made when it is first needed, and again after
+// it was refused, so that a replaced file takes effect without a restart.
+type Renewable[T any] struct {
+	Make func(context.Context) (T, error)
+
+	mu    sync.Mutex
+	value *T
+}
+
+// Get returns the credential.
+func (r *Renewable[T]) Get(ctx context.Context) (T, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.value != nil {
+		return *r.value, nil
+	}
+	value, err := r.Make(ctx)
+	if err == nil {
+		r.value = &value
+	}
+	return value, err
+}
+
+// Note takes the outcome of using the credential, and returns it.
+func (r *Renewable[T]) Note(err error) error {
+	if errors.Is(err, ErrDenied) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.value = nil
+	}
+	return err
 }

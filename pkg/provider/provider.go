@@ -5,8 +5,12 @@ package provider
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
+
+	"github.com/mcdns/mcdns/pkg/rrdata"
 )
 
 // Zone is a zone at a provider.
@@ -14,6 +18,17 @@ type Zone struct {
 	Name string
 	// ID is the provider's own name for it.
 	ID string
+	// Qualifier tells it from others of its name, where a provider can have several.
+	Qualifier string
+	// Private zones are seen only from some networks.
+	Private bool
+}
+
+func (z Zone) String() string {
+	if z.Qualifier == "" {
+		return z.Name
+	}
+	return z.Name + " (" + z.Qualifier + ")"
 }
 
 // RecordSet is the records of one name and type.
@@ -25,11 +40,19 @@ type RecordSet struct {
 	// Native, if set, is how the provider gave the values, for an adapter that has
 	// to repeat them exactly.
 	Native []string
+	// Identifier and Settings are a DNSEndpoint's setIdentifier and providerSpecific.
+	Identifier string
+	Settings   map[string]string
 }
 
-// Same reports whether two sets have one name, type, TTL and values.
+// Is reports whether two sets stand in one place.
+func (s RecordSet) Is(other RecordSet) bool {
+	return s.Name == other.Name && s.Type == other.Type && s.Identifier == other.Identifier
+}
+
+// Same reports whether two sets have one place and content.
 func (s RecordSet) Same(other RecordSet) bool {
-	return s.Name == other.Name && s.Type == other.Type && s.TTL == other.TTL && slices.Equal(s.Values, other.Values)
+	return s.Is(other) && s.TTL == other.TTL && slices.Equal(s.Values, other.Values) && maps.Equal(s.Settings, other.Settings)
 }
 
 // GivesAddresses reports whether records of a type answer queries for addresses.
@@ -49,18 +72,26 @@ type Change struct {
 	Name              string
 	Keep, Delete, Add []RecordSet
 	Absent            []string
+	// Interim is the marker that covers the name's sets both before and after, for
+	// a provider that takes them one by one.
+	Interim *RecordSet
 }
 
-// Deletes reports whether the change deletes the set of a name and type.
-func (c Change) Deletes(name, recordType string) bool {
-	return slices.ContainsFunc(c.Delete, func(s RecordSet) bool { return s.Name == name && s.Type == recordType })
-}
+// Deletes reports whether the change deletes the set in some place.
+func (c Change) Deletes(set RecordSet) bool { return slices.ContainsFunc(c.Delete, set.Is) }
 
-// Limits are a provider's bounds on what it is sent.
+// Limits are a provider's bounds on what it is sent. Those that are zero do not apply.
 type Limits struct {
 	// Batch is the most changes in one call of Apply.
-	Batch  int
-	MinTTL uint32
+	Batch          int
+	MinTTL, MaxTTL uint32
+	// Values is the most values in one set.
+	Values int
+	// Pace is the time between batches of new names, which leaves room under the
+	// provider's rate limit for urgent changes.
+	Pace time.Duration
+	// Gap is set if a name is empty for a moment on its way to or from a CNAME.
+	Gap bool
 }
 
 // Provider is an adapter. Its errors go into status, so they hold no secret,
@@ -74,13 +105,51 @@ type Provider interface {
 	Apply(ctx context.Context, zone Zone, changes []Change) error
 }
 
-// After an error that wraps neither of these and is no Throttled, the changes
+// Adjuster is a Provider that knows some identifiers or settings, or stores sets in its own way.
+type Adjuster interface {
+	// Adjust returns sets as Records would after they were written, and why the
+	// provider cannot have those of some names.
+	Adjust(ctx context.Context, zone Zone, sets []RecordSet) (adjusted []RecordSet, unsupported map[string]error, err error)
+}
+
+// AdjustEach is Adjust for a provider that need not be asked.
+func AdjustEach(sets []RecordSet, adjust func(RecordSet) ([]RecordSet, error)) (adjusted []RecordSet, unsupported map[string]error, _ error) {
+	unsupported = map[string]error{}
+	for _, set := range sets {
+		if next, err := adjust(set); err != nil {
+			unsupported[set.Name] = err
+		} else {
+			adjusted = append(adjusted, next...)
+		}
+	}
+	return adjusted, unsupported, nil
+}
+
+// Knows refuses a set with an identifier, or with other settings than the known.
+// "setIdentifier" among those allows an identifier.
+func Knows(set RecordSet, known ...string) error {
+	if set.Identifier != "" && !slices.Contains(known, "setIdentifier") {
+		return errors.New("this provider has no setIdentifier: remove it")
+	}
+	for _, name := range slices.Sorted(maps.Keys(set.Settings)) {
+		if !slices.Contains(known, name) || name == "setIdentifier" {
+			return fmt.Errorf("this provider has no providerSpecific setting %.100q: remove it", name)
+		}
+	}
+	return nil
+}
+
+// After an error that wraps none of these and is no Throttled, the changes
 // may or may not have been made.
 var (
 	// ErrConflict means that the zone was not as a change expected.
 	ErrConflict = errors.New("the zone has changed since it was read")
 	// ErrRefused means that the provider objects to something in the batch.
 	ErrRefused = errors.New("refused")
+	// ErrQuota means that the zone has no room for the batch.
+	ErrQuota = errors.New("a quota is full")
+	// ErrDenied means that the credentials are not accepted, or lack a permission.
+	ErrDenied = errors.New("access is denied")
 )
 
 // Throttled means that nothing was done, and that the provider wants a pause.
@@ -93,13 +162,13 @@ func (t *Throttled) Error() string { return t.Message }
 
 // Group gathers single records into sets.
 func Group(records []RecordSet) []RecordSet {
-	type key struct{ name, recordType string }
+	type key struct{ name, recordType, identifier string }
 	var sets []RecordSet
 	index := map[key]int{}
 	for _, r := range records {
-		at, seen := index[key{r.Name, r.Type}]
+		at, seen := index[key{r.Name, r.Type, r.Identifier}]
 		if !seen {
-			index[key{r.Name, r.Type}] = len(sets)
+			index[key{r.Name, r.Type, r.Identifier}] = len(sets)
 			sets = append(sets, r)
 			continue
 		}
@@ -109,4 +178,19 @@ func Group(records []RecordSet) []RecordSet {
 		slices.Sort(sets[i].Values)
 	}
 	return sets
+}
+
+// Texts returns a set's values as a zone file has them, or as the provider gave them.
+func (s RecordSet) Texts() ([]string, error) {
+	if s.Native != nil {
+		return s.Native, nil
+	}
+	texts := make([]string, len(s.Values))
+	for i, value := range s.Values {
+		var err error
+		if texts[i], err = rrdata.Format(s.Type, value); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrRefused, err)
+		}
+	}
+	return texts, nil
 }

@@ -19,6 +19,8 @@ type World struct {
 	Now          time.Time
 	// Domain returns the named Domain in effect, or nil.
 	Domain func(name string) *v1alpha1.Domain
+	// HasGap, if set, reports whether a domain's provider cannot change a name's type at once.
+	HasGap func(domain string) bool
 	// Rival returns the object that owns a name which the given one claims, if
 	// that is another.
 	Rival func(claimant metav1.Object, name string) (Owner, bool)

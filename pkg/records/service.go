@@ -31,7 +31,7 @@ func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory
 	domain := world.Domain(record.Spec.DomainRef)
 	if domain != nil {
 		status.Domain, _ = e.names.canonical("the Domain's domain", domain.Domain, dnsname.Host)
-		e.names.copyParent = domain.Fallback == v1alpha1.FallbackCopy
+		e.names.copyParent = world.copies(domain.Fallback, status.Domain)
 	}
 	if e.choose("", findings) {
 		e.names.addServiceNames(record, status.Domain, findings)

@@ -118,3 +118,8 @@ func (s *nameSet) topologyLabel(cluster *Cluster, level, value string) (string, 
 	}
 	return label, err == nil
 }
+
+// copies reports whether names under a domain fall back by repeating addresses.
+func (w *World) copies(fallback v1alpha1.Fallback, domain string) bool {
+	return fallback == v1alpha1.FallbackCopy || (fallback == "" && w.HasGap != nil && w.HasGap(domain))
+}

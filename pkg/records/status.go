@@ -7,11 +7,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/dnsname"
 )
 
 // ForDomain computes a Domain's status.
 func ForDomain(domain *v1alpha1.Domain, world *World) v1alpha1.DomainStatus {
 	ready := condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonAccepted, "records can name this Domain in spec.domainRef")
+	if name, _ := dnsname.Canonical(domain.Domain, dnsname.Host); domain.Fallback == "" && world.copies("", name) {
+		ready.Message += "; its fallback is Copy, since a provider cannot change a name's type without a gap"
+	}
 	if domain.DeletionTimestamp != nil {
 		ready.Message = "this Domain is being deleted, and stays in effect until no ServiceDNSRecord names it in spec.domainRef"
 	}

@@ -122,3 +122,28 @@ func unescapeText(parts []string) string {
 	}
 	return string(text)
 }
+
+// Format returns a canonical value as a zone file has it.
+func Format(recordType, value string) (string, error) {
+	rr, err := ToRR(".", recordType, 0, value)
+	if err != nil {
+		return "", err
+	}
+	return Text(rr), nil
+}
+
+// Canonical undoes Format. What it cannot read stays as it is.
+func Canonical(recordType, text string) string {
+	if rr, err := Parse(".", recordType, text); err == nil {
+		return Value(rr)
+	}
+	return text
+}
+
+// CanonicalOrPlain is Canonical for a provider that may give text without quotes.
+func CanonicalOrPlain(recordType, text string) string {
+	if recordType == "TXT" && !strings.HasPrefix(text, `"`) {
+		return text
+	}
+	return Canonical(recordType, text)
+}

@@ -6,12 +6,9 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
 	"github.com/mcdns/mcdns/pkg/replica"
-	"github.com/mcdns/mcdns/pkg/view"
 )
 
 const (
@@ -91,43 +88,4 @@ func (s *server) prepare(ctx context.Context) error {
 	}
 	s.prepared = true
 	return nil
-}
-
-// sweepNamespaces removes the objects of namespaces that were deleted while the
-// API was not registered, and so could not be emptied.
-func (s *server) sweepNamespaces(ctx context.Context) error {
-	exists := map[string]bool{}
-	if namespaces, err := s.host.CoreV1().Namespaces().List(ctx, metav1.ListOptions{}); err == nil {
-		for _, namespace := range namespaces.Items {
-			exists[namespace.Name] = true
-		}
-	}
-	// Only the host's own word on that very namespace counts.
-	isGone := func(namespace string) bool {
-		if _, known := exists[namespace]; !known {
-			_, err := s.host.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{})
-			exists[namespace] = !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err)
-		}
-		return !exists[namespace]
-	}
-	for _, resource := range []*view.Resource{s.view.ServiceRecords, s.view.IngressRecords, s.view.Endpoints, s.view.Domains} {
-		objects, err := resource.Stored(ctx)
-		if err != nil {
-			return err
-		}
-		for _, object := range objects {
-			if !isGone(object.GetNamespace()) || (resource == s.view.Domains && s.inEffect(object)) {
-				continue
-			}
-			klog.InfoS("Removing an object whose namespace is gone", "resource", resource.Prefix(), "object", klog.KObj(object))
-			if err := resource.Replace(ctx, object, nil); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s *server) inEffect(domain view.Object) bool {
-	return domain.GetNamespace() == s.config.Members.SystemNamespace && s.view.DomainInUse(domain.GetName())
 }

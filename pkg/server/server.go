@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -65,6 +66,7 @@ type server struct {
 	writer      *writer.Writer
 	takeover    *takeover.Guard
 	host        kubernetes.Interface
+	home        atomic.Pointer[store.Entry]
 	// prepared is set once the first term has done the work of a start.
 	prepared bool
 }
@@ -101,6 +103,7 @@ func newServer(ctx context.Context, config Config) (s *server, err error) {
 	s.view = view.New(view.Config{
 		Store: s.replica.Fenced(), MayServe: s.replica.HoldsLease, Members: s.members, Resolver: s.lookups, Clock: clock.RealClock{},
 		SystemNamespace: config.Members.SystemNamespace, AddressGrace: config.AddressGrace, Publishing: len(config.Targets) > 0,
+		HasGap:  func(domain string) bool { return writer.HasGap(config.Targets, domain) },
 		Changed: newAnnouncer(ctx, s.host).changed,
 		// A silent member's checkpoint comes into use just after StaleAfter.
 		WarmUpLimit: max(cmp.Or(config.Members.LostAfter, defaultWarmUpLimit), config.Members.StaleAfter*3/2),
@@ -151,7 +154,7 @@ func (s *server) run(ctx context.Context) error {
 	serving, stopServing := context.WithCancel(background)
 
 	parts.Go(func() error {
-		return store.Follow(background, s.config.Store, s.takeover.Apply, s.view.Apply, s.checkpoints.Apply, s.writer.Apply, s.replica.Apply)
+		return store.Follow(background, s.config.Store, s.applyHome, s.takeover.Apply, s.view.Apply, s.checkpoints.Apply, s.writer.Apply, s.replica.Apply)
 	})
 	parts.Go(func() error { s.members.Run(background); return nil })
 	parts.Go(func() error { s.view.Run(background); return nil })

@@ -75,6 +75,7 @@ func (v *View) SetDoubt(why string) {
 }
 
 // Doubt says why a name without endpoints may lack them by mistake, if it may.
+// The empty name gives only a reason that holds for all.
 func (v *View) Doubt(name string) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()

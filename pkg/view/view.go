@@ -58,6 +58,8 @@ type Config struct {
 	AddressGrace    time.Duration
 	// Publishing is set if a writer reports outcomes.
 	Publishing bool
+	// HasGap is that of records.World.
+	HasGap func(domain string) bool
 	// Changed, if set, is shown each new state of a stored object while the view
 	// serves. It must neither wait nor call the view. before is nil for a new object.
 	Changed func(before, after Object)
@@ -134,7 +136,7 @@ func New(config Config) *View {
 	}
 	v.world = records.World{
 		SystemNamespace: config.SystemNamespace, AddressGrace: config.AddressGrace,
-		Domain: v.domain, Rival: v.rival, Lookup: config.Resolver.Lookup,
+		Domain: v.domain, Rival: v.rival, Lookup: config.Resolver.Lookup, HasGap: config.HasGap,
 	}
 	v.Domains = v.addResource("domains", func() Object { return &v1alpha1.Domain{} })
 	v.ServiceRecords = v.addResource("servicednsrecords", func() Object { return &v1alpha1.ServiceDNSRecord{} })

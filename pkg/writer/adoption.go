@@ -20,32 +20,49 @@ func (p planner) adoptable(c *contents, name string, wanted []provider.RecordSet
 	if p.sharesMarkers(c, name) {
 		return nil, nil, false
 	}
-	var candidates []string
+	// A marker has the identifier of the set that it is for.
+	var candidates []provider.RecordSet
 	for _, set := range wanted {
-		if !isAddress(set) {
-			candidates = append(candidates, set.Type)
+		marked := []string{set.Type}
+		if isAddress(set) {
+			if marked = addressTypes(); !startsWithType.MatchString(name) {
+				marked = append(marked, "")
+			}
+		}
+		for _, recordType := range marked {
+			if candidate := (provider.RecordSet{Type: recordType, Identifier: set.Identifier}); !slices.ContainsFunc(candidates, candidate.Is) {
+				candidates = append(candidates, candidate)
+			}
 		}
 	}
-	if slices.ContainsFunc(wanted, isAddress) {
-		candidates = append(candidates, addressTypes()...)
-		if !startsWithType.MatchString(name) {
-			candidates = append(candidates, "")
+	for _, candidate := range candidates {
+		set := provider.Present(c.byName).At(provider.RecordSet{Name: p.registry.markerName(name, candidate.Type), Type: "TXT", Identifier: candidate.Identifier})
+		owner, isMarker := externalDNSOwner(set)
+		if otherOwner = otherOwner || (isMarker && owner != p.owner); !isMarker || owner != p.owner {
+			continue
 		}
-	}
-	for _, recordType := range candidates {
-		set, _ := c.textAt(p.registry.markerName(name, recordType))
-		switch owner, isMarker := externalDNSOwner(set); {
-		case !isMarker:
-		case owner != p.owner:
-			otherOwner = true
-		case recordType == "":
-			// The versions that wrote only this marker managed these types.
-			types, markers = append(types, "A", "CNAME"), append(markers, set)
-		default:
-			types, markers = append(types, recordType), append(markers, set)
+		markers = append(markers, set)
+		for _, found := range c.byName[name] {
+			if found.Identifier == candidate.Identifier && marks(candidate.Type, found) {
+				types = append(types, markedAs(found))
+			}
 		}
 	}
 	return types, markers, otherOwner
+}
+
+// marks reports whether external-dns's marker for a type is for a set.
+func marks(markerType string, set provider.RecordSet) bool {
+	switch markerType {
+	case "":
+		// The versions that wrote only this marker managed these types.
+		return set.Type == "A" || set.Type == "CNAME"
+	case "CNAME":
+		// Before v0.22, that of a Route 53 alias too.
+		return set.Type == "CNAME" || (set.Type == "A" && set.Settings["alias"] == "true")
+	default:
+		return set.Type == markerType
+	}
 }
 
 // sharesMarkers is true of a wildcard and a host named as its replacement, while
@@ -66,6 +83,9 @@ func (p planner) handBack(c *contents, name string) plan {
 		return result
 	}
 	for _, recordType := range current.types {
+		if strings.Contains(recordType, ":") {
+			return plan{problem: problem(v1alpha1.ReasonUnsupported, "records with a setIdentifier cannot be handed back: write external-dns's markers yourself")}
+		}
 		theirs := provider.RecordSet{
 			Name: p.registry.markerName(name, recordType), Type: "TXT", TTL: max(markerTTL, p.minTTL), Values: []string{externalDNSMarker(p.owner)},
 		}

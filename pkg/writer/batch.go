@@ -1,6 +1,8 @@
 package writer
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/mcdns/mcdns/pkg/provider"
@@ -15,20 +17,27 @@ func (z *zone) nextBatch(p priority, limit int) (batch []*job) {
 	waiting := z.waitingForAliases()
 	for name, j := range z.jobs {
 		switch {
-		case j.priority != p || waiting[name] || (j.isRemoval && !j.cleared) || !j.retry.over() || (j.failures > 0 && !z.retry.over()):
-		case len(batch) == 0 || j.failures < batch[0].failures:
+		case j.priority != p || waiting[name] || j.guarded() || !j.retry.over() || (j.failures > 0 && !z.retry.over()):
+		case len(batch) == 0 || j.before(batch[0]):
 			batch = append(batch[:0], j)
-		case j.failures == batch[0].failures:
+		case !batch[0].before(j):
 			batch = append(batch, j)
 		}
 	}
 	if len(batch) == 0 {
 		return nil
 	}
-	if p == refused {
+	if limit = cmp.Or(batch[0].split, limit); p == refused {
 		limit = 1
 	}
 	return batch[:min(len(batch), max(1, limit>>(2*batch[0].failures)))]
+}
+
+func (j *job) guarded() bool { return (j.isRemoval || j.isAdoption) && !j.cleared }
+
+// before puts the jobs first that are least likely to be refused.
+func (j *job) before(other *job) bool {
+	return cmp.Or(cmp.Compare(j.failures, other.failures), cmp.Compare(cmp.Or(other.split, math.MaxInt), cmp.Or(j.split, math.MaxInt))) < 0
 }
 
 // waitingForAliases keeps a working name from pointing at nothing for a moment.

@@ -48,7 +48,7 @@ func (c *contents) apply(change provider.Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, set := range change.Delete {
-		c.byName[set.Name] = slices.DeleteFunc(c.byName[set.Name], func(s provider.RecordSet) bool { return s.Type == set.Type })
+		c.byName[set.Name] = slices.DeleteFunc(c.byName[set.Name], set.Is)
 		if len(c.byName[set.Name]) == 0 {
 			delete(c.byName, set.Name)
 		}
@@ -57,8 +57,7 @@ func (c *contents) apply(change provider.Change) {
 		}
 	}
 	for _, set := range change.Add {
-		// A signed zone has these beside everything, a CNAME included.
-		if set.Type == "RRSIG" || set.Type == "NSEC" || set.Type == "NSEC3" {
+		if provider.IsSignature(set.Type) {
 			continue
 		}
 		c.byName[set.Name] = append(c.byName[set.Name], set)

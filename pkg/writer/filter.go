@@ -1,10 +1,12 @@
 package writer
 
 import (
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/mcdns/mcdns/pkg/dnsname"
+	"github.com/mcdns/mcdns/pkg/provider"
 )
 
 // Filter limits the names that a provider is given. Its domains are canonical;
@@ -12,6 +14,8 @@ import (
 type Filter struct {
 	// Include is empty for all names.
 	Include, Exclude []string
+	// ZoneIDs, if any, are the only zones to use.
+	ZoneIDs []string
 }
 
 func covers(domains []string, name string) bool {
@@ -27,8 +31,14 @@ func (f Filter) allows(name string) bool {
 	return (len(f.Include) == 0 || covers(f.Include, name)) && !covers(f.Exclude, name)
 }
 
-// touches reports whether a zone can hold a name that the filter allows.
-func (f Filter) touches(zone string) bool {
+// admits reports whether a zone is to be used. An id may be given with or without its path.
+func (f Filter) admits(zone provider.Zone) bool {
+	hasID := func(id string) bool { return path.Base(zone.ID) == path.Base(id) }
+	return f.Touches(zone.Name) && (len(f.ZoneIDs) == 0 || slices.ContainsFunc(f.ZoneIDs, hasID))
+}
+
+// Touches reports whether a zone can hold a name that the filter allows.
+func (f Filter) Touches(zone string) bool {
 	return f.allows(zone) || slices.ContainsFunc(f.Include, func(domain string) bool {
 		return dnsname.Within(strings.TrimPrefix(domain, "."), zone)
 	})

@@ -10,6 +10,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/provider"
 	"github.com/mcdns/mcdns/pkg/records"
 )
 
@@ -44,8 +45,8 @@ func (g *guard) trips(now time.Time, removals, owned int) bool {
 	return removals > 0 && total > guardFloor && 2*total > owned+len(g.recent)
 }
 
-func (w *worker) holdKey(zone string) string {
-	return w.target.Name + "/" + zone
+func (w *worker) holdKey(zone provider.Zone) string {
+	return w.target.Name + "/" + zone.String()
 }
 
 // guard decides which removals may be sent, and says which are held.
@@ -56,14 +57,14 @@ func (w *worker) guard(ctx context.Context) {
 		if z.contents != nil {
 			w.guardZone(z)
 		}
-		if g.hold != g.saved && w.writer.state.setHold(ctx, w.holdKey(z.Name), g.hold) == nil {
+		if g.hold != g.saved && w.writer.state.setHold(ctx, w.holdKey(z.Zone), g.hold) == nil {
 			g.saved = g.hold
 		}
 		if len(g.held) > 0 {
 			holds = append(holds, records.Hold{Provider: w.target.Name, Zone: z.Name, Token: g.hold.Token, Names: g.held, TooMany: g.hold.TooMany})
 		}
 	}
-	slices.SortFunc(holds, func(a, b records.Hold) int { return cmp.Compare(a.Zone, b.Zone) })
+	slices.SortFunc(holds, func(a, b records.Hold) int { return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Token, b.Token)) })
 	if !reflect.DeepEqual(holds, w.holds) {
 		w.announce(holds)
 	}
@@ -73,8 +74,14 @@ func (w *worker) guardZone(z *zone) {
 	g := &z.guard
 	release := g.hold.Token != "" && slices.Contains(w.view.Releases(), g.hold.Token)
 	var ours, inherited []string
-	inDoubt := false
+	inDoubt, migrating := false, w.view.Doubt("")
 	for name, j := range z.jobs {
+		// A migration that stops must leave DNS as it found it.
+		if j.isAdoption && !j.cleared {
+			if j.cleared = migrating == ""; !j.cleared {
+				z.conclude(name, j, problem(v1alpha1.ReasonMigrationPending, "it stays external-dns's for now, as %s", migrating))
+			}
+		}
 		if !j.isRemoval {
 			continue
 		}
@@ -85,7 +92,7 @@ func (w *worker) guardZone(z *zone) {
 			j.cleared = w.router.isPublished(name)
 		case doubt != "":
 			inDoubt = true
-			w.conclude(name, j, problem(v1alpha1.ReasonRemovalHeld, "it stays in DNS, as %s", doubt))
+			z.conclude(name, j, problem(v1alpha1.ReasonRemovalHeld, "it stays in DNS, as %s", doubt))
 		case release || j.released:
 			j.cleared, j.released = true, true
 		case z.contents.owned[name].store != w.planner.store:
@@ -109,7 +116,7 @@ func (w *worker) guardZone(z *zone) {
 	}
 	if slices.Sort(held); !slices.Equal(held, g.held) {
 		for _, name := range held {
-			w.conclude(name, z.jobs[name], problem(v1alpha1.ReasonRemovalHeld,
+			z.conclude(name, z.jobs[name], problem(v1alpha1.ReasonRemovalHeld,
 				"its removal waits to be released: see kubectl -n %s describe domains", w.writer.config.SystemNamespace))
 		}
 	}
@@ -131,7 +138,7 @@ func (w *worker) announce(holds []records.Hold) {
 		w.writer.heldDeletions.WithLabelValues(h.Provider, h.Zone).Set(0)
 	}
 	for _, h := range holds {
-		w.writer.heldDeletions.WithLabelValues(h.Provider, h.Zone).Set(float64(len(h.Names)))
+		w.writer.heldDeletions.WithLabelValues(h.Provider, h.Zone).Add(float64(len(h.Names)))
 		if !slices.ContainsFunc(w.holds, func(before records.Hold) bool { return before.Token == h.Token }) {
 			klog.ErrorS(nil, "Deletions are held", "provider", h.Provider, "zone", h.Zone, "message", h.Describe(w.writer.config.SystemNamespace, "--all"))
 		}

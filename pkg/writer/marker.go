@@ -61,3 +61,13 @@ func markerIn(set provider.RecordSet, zone string) (marker, bool) {
 	m, ok := parseMarker(set.Values[0])
 	return m, ok && set.Name == markerName(m.name, zone)
 }
+
+// markedAs is a set's entry in a marker's types. That of one with an identifier
+// names it too, since its siblings may be somebody else's.
+func markedAs(set provider.RecordSet) string {
+	if set.Identifier == "" {
+		return set.Type
+	}
+	sum := sha256.Sum256([]byte(set.Identifier))
+	return fmt.Sprintf("%s:%x", set.Type, sum[:6])
+}

@@ -51,23 +51,34 @@ func TestExternalDNSMarkerNames(t *testing.T) {
 	}
 }
 
+func giveZone(r *router, target int, name string) {
+	r.setSites(target, map[string][]*site{name: {{Zone: provider.Zone{Name: name}, target: target}}})
+}
+
+func TestTheMarkOfASetWithAnIdentifier(t *testing.T) {
+	assert.Equal(t, "A:16477688c0e0", markedAs(provider.RecordSet{Type: "A", Identifier: "blue"}))
+}
+
 func TestTheLongestZoneWins(t *testing.T) {
 	r := newRouter(nil, []Target{{}, {Filter: Filter{Exclude: []string{".private.sub.ex.com"}}}, {}})
-	r.setZones(0, map[string]bool{"ex.com": true})
-	r.setZones(1, map[string]bool{"sub.ex.com": true})
-	r.setZones(2, map[string]bool{"ex.com": true})
+	giveZone(r, 0, "ex.com")
+	giveZone(r, 1, "sub.ex.com")
+	giveZone(r, 2, "ex.com")
 	for name, want := range map[string][]int{
 		"a.sub.ex.com": {1}, "sub.ex.com": {1}, "private.sub.ex.com": {1},
 		"a.private.sub.ex.com": {0, 2}, "notsub.ex.com": {0, 2}, "notex.com": nil,
 	} {
-		_, targets := r.route(name)
+		var targets []int
+		for _, s := range r.route(name) {
+			targets = append(targets, s.target)
+		}
 		assert.Equal(t, want, targets, name)
 	}
 }
 
 func TestAnUnlistedChildZonesNamesStayOutOfTheParent(t *testing.T) {
 	r := newRouter(nil, []Target{{}, {Filter: Filter{Include: []string{"internal.ex.com"}}}})
-	r.setZones(0, map[string]bool{"ex.com": true})
-	assert.Empty(t, r.zoneAt(0, "db.internal.ex.com"))
-	assert.Equal(t, "ex.com", r.zoneAt(0, "www.ex.com"))
+	giveZone(r, 0, "ex.com")
+	assert.Empty(t, r.route("db.internal.ex.com"))
+	assert.Equal(t, "ex.com", r.route("www.ex.com")[0].Name)
 }

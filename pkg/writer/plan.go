@@ -1,7 +1,6 @@
 package writer
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,8 +9,6 @@ import (
 	"github.com/mcdns/mcdns/pkg/provider"
 	"github.com/mcdns/mcdns/pkg/records"
 )
-
-const defaultTTL = 300
 
 // addressTypes answer one question between them, so they have one owner.
 func addressTypes() []string { return []string{"A", "AAAA", "CNAME"} }
@@ -37,20 +34,6 @@ func problem(reason, format string, args ...any) records.Problem {
 	return records.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-func (p planner) recordSets(endpoints []v1alpha1.Endpoint) ([]provider.RecordSet, records.Problem) {
-	var sets []provider.RecordSet
-	for _, e := range endpoints {
-		if e.SetIdentifier != "" || len(e.ProviderSpecific) > 0 {
-			return nil, problem(v1alpha1.ReasonUnsupported, "this provider has no setIdentifier or providerSpecific settings: remove them")
-		}
-		sets = append(sets, provider.RecordSet{
-			Name: e.DNSName, Type: e.RecordType, Values: slices.Compact(slices.Sorted(slices.Values(e.Targets))),
-			TTL: max(uint32(cmp.Or(e.RecordTTL, defaultTTL)), p.minTTL), //nolint:gosec // Validated to fit.
-		})
-	}
-	return sets, records.Problem{}
-}
-
 // publish plans to make a name hold the wanted sets, and changes no foreign one.
 func (p planner) publish(c *contents, name string, wanted []provider.RecordSet) plan {
 	result := plan{change: provider.Change{Name: name}}
@@ -71,18 +54,17 @@ func (p planner) publish(c *contents, name string, wanted []provider.RecordSet) 
 	result.change.Delete = theirMarkers
 
 	var ours []provider.RecordSet
-	var foreign []string
+	var foreign []provider.RecordSet
 	for _, set := range c.byName[name] {
-		if slices.Contains(current.types, set.Type) || slices.Contains(adopted, set.Type) {
+		if slices.Contains(current.types, markedAs(set)) || slices.Contains(adopted, markedAs(set)) {
 			ours = append(ours, set)
-		} else if !result.change.Deletes(name, set.Type) {
-			foreign = append(foreign, set.Type)
+		} else if !result.change.Deletes(set) {
+			foreign = append(foreign, set)
 		}
 	}
-
 	var possible []provider.RecordSet
 	for _, set := range wanted {
-		if obstacle := obstacle(set.Type, foreign, ours); obstacle != "" {
+		if obstacle := obstacle(set, foreign, ours); obstacle != "" {
 			result.problem = problem(v1alpha1.ReasonConflict,
 				"the zone has a %s record there that mcdns did not write and will not change: delete it, or choose another name", obstacle)
 		} else {
@@ -93,7 +75,7 @@ func (p planner) publish(c *contents, name string, wanted []provider.RecordSet) 
 		// What is there stays, rather than leave the name empty.
 		return plan{problem: result.problem}
 	}
-	p.replace(&result.change, c, ours, possible, foreign)
+	p.replace(&result.change, c, ours, possible)
 	return result
 }
 
@@ -112,36 +94,44 @@ func foreignDelegation(c *contents, name string) string {
 }
 
 // obstacle returns the foreign type that keeps a type from being written, if any.
-func obstacle(recordType string, foreign []string, ours []provider.RecordSet) string {
+func obstacle(wanted provider.RecordSet, foreign, ours []provider.RecordSet) string {
 	holdsAddresses := slices.ContainsFunc(ours, isAddress)
 	for _, other := range foreign {
-		sharesTraffic := provider.GivesAddresses(other) && provider.GivesAddresses(recordType) && !holdsAddresses
-		if other == recordType || other == "CNAME" || recordType == "CNAME" || sharesTraffic {
-			return other
+		// Sets with identifiers are meant to share a name.
+		sharesTraffic := isAddress(other) && isAddress(wanted) && !holdsAddresses && (other.Identifier == "" || wanted.Identifier == "")
+		if provider.Clash(other, wanted) || sharesTraffic {
+			return other.Type
 		}
 	}
 	return ""
 }
 
 // replace fills in the change from our sets to the next, with its marker.
-func (p planner) replace(change *provider.Change, c *contents, ours, next []provider.RecordSet, foreign []string) {
+func (p planner) replace(change *provider.Change, c *contents, ours, next []provider.RecordSet) {
 	m := marker{owner: p.owner, store: p.store, name: change.Name}
 	for _, set := range next {
-		m.types = append(m.types, set.Type)
+		m.types = append(m.types, markedAs(set))
 		if !slices.ContainsFunc(ours, set.Same) {
 			change.Add = append(change.Add, set)
 		}
-		if isAddress(set) && !slices.ContainsFunc(ours, isAddress) {
-			change.Absent = slices.DeleteFunc(addressTypes(), func(t string) bool { return slices.Contains(foreign, t) })
+		if isAddress(set) && set.Identifier == "" && !slices.ContainsFunc(ours, isAddress) {
+			change.Absent = addressTypes()
 		}
 	}
 	slices.Sort(m.types)
+	interim := m
 	for _, set := range ours {
+		if !slices.Contains(m.types, markedAs(set)) {
+			interim.types = slices.Sorted(slices.Values(append(slices.Clone(interim.types), markedAs(set))))
+		}
 		if !slices.ContainsFunc(next, set.Same) {
 			change.Delete = append(change.Delete, set)
 		}
 	}
 	wanted := m.recordSet(c.zone, p.minTTL)
+	if change.Interim = &wanted; len(interim.types) > len(m.types) {
+		change.Interim = new(interim.recordSet(c.zone, p.minTTL))
+	}
 	switch existing, exists := c.textAt(wanted.Name); {
 	case exists && slices.Equal(existing.Values, wanted.Values):
 		change.Keep = append(change.Keep, existing)
@@ -157,7 +147,7 @@ func (p planner) replace(change *provider.Change, c *contents, ours, next []prov
 func (planner) remove(c *contents, name string) plan {
 	change := provider.Change{Name: name}
 	for _, set := range c.byName[name] {
-		if slices.Contains(c.owned[name].types, set.Type) {
+		if slices.Contains(c.owned[name].types, markedAs(set)) {
 			change.Delete = append(change.Delete, set)
 		}
 	}

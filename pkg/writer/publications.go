@@ -19,9 +19,8 @@ func (w *Writer) Publications(names []string) (publications []v1alpha1.Publicati
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, name := range names {
-		zone, targets := r.route(name)
-		for _, target := range targets {
-			if p, matters := r.publication(target, zone, name); matters {
+		for _, s := range r.route(name) {
+			if p, matters := r.publication(s, name); matters {
 				publications = append(publications, p)
 			}
 		}
@@ -29,18 +28,18 @@ func (w *Writer) Publications(names []string) (publications []v1alpha1.Publicati
 	return publications
 }
 
-func (r *router) publication(target int, zone, name string) (p v1alpha1.Publication, matters bool) {
-	wanted, outcome := r.view.Names.Get(name), r.outcomes[target][name]
-	p = v1alpha1.Publication{DNSName: name, Provider: r.targets[target].Name, Zone: zone, Reason: v1alpha1.ReasonPending}
+func (r *router) publication(s *site, name string) (p v1alpha1.Publication, matters bool) {
+	wanted, outcome := r.view.Names.Get(name), s.outcomes[name]
+	p = v1alpha1.Publication{DNSName: name, Provider: r.targets[s.target].Name, Zone: s.String(), Reason: v1alpha1.ReasonPending}
 	if reflect.DeepEqual(outcome.Endpoints, wanted) {
 		p.Reason, p.Message = cmp.Or(outcome.Problem.Reason, v1alpha1.ReasonPublished), outcome.Problem.Message
 	}
-	if c := r.copies[target][zone]; c != nil {
+	if c := s.copy; c != nil {
 		p.ReadTime = new(metav1.NewTime(c.readAt))
 		for _, set := range c.snapshot(name) {
 			// Whoever can claim a name has no business with the text that others keep there.
 			if isAddress(set) || slices.ContainsFunc(wanted, func(e v1alpha1.Endpoint) bool { return e.RecordType == set.Type }) {
-				p.Endpoints = append(p.Endpoints, v1alpha1.Endpoint{DNSName: name, RecordType: set.Type, RecordTTL: v1alpha1.TTL(set.TTL), Targets: set.Values})
+				p.Endpoints = append(p.Endpoints, v1alpha1.Endpoint{DNSName: name, RecordType: set.Type, RecordTTL: v1alpha1.TTL(set.TTL), Targets: set.Values, SetIdentifier: set.Identifier})
 			}
 		}
 		slices.SortFunc(p.Endpoints, func(a, b v1alpha1.Endpoint) int { return cmp.Compare(a.RecordType, b.RecordType) })
@@ -48,8 +47,8 @@ func (r *router) publication(target int, zone, name string) (p v1alpha1.Publicat
 	return p, len(wanted)+len(p.Endpoints) > 0
 }
 
-func (r *router) setCopy(target int, c *contents) {
+func (r *router) setCopy(s *site, c *contents) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.copies[target][c.zone] = c
+	s.copy = c
 }

@@ -8,40 +8,42 @@ import (
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/dnsname"
+	"github.com/mcdns/mcdns/pkg/provider"
 	"github.com/mcdns/mcdns/pkg/records"
 	"github.com/mcdns/mcdns/pkg/view"
 )
 
-// router decides which providers get a name, and merges what they report.
+// router decides which zones get a name, and merges what their workers report.
 type router struct {
 	view    *view.View
 	targets []Target
 
 	mu sync.Mutex
-	// By target: its zones (nil until listed), why listing fails, and its outcomes.
-	zones    []map[string]bool
+	// By target: its sites by zone name (nil until listed), and why listing fails.
+	sites    []map[string][]*site
 	failures []records.Problem
-	outcomes []map[string]records.Outcome
-	// copies are the last that were read of its zones.
-	copies []map[string]*contents
-	// generation moves when any zones do.
+	// generation moves when any sites do.
 	generation int
 }
 
-func newRouter(v *view.View, targets []Target) *router {
-	r := &router{view: v, targets: targets, zones: make([]map[string]bool, len(targets)), failures: make([]records.Problem, len(targets))}
-	for range targets {
-		r.outcomes, r.copies = append(r.outcomes, map[string]records.Outcome{}), append(r.copies, map[string]*contents{})
-	}
-	return r
+// site is one zone at one target. The router's lock guards outcomes and copy.
+type site struct {
+	provider.Zone
+	target   int
+	outcomes map[string]records.Outcome
+	// copy is the last that was read.
+	copy *contents
 }
 
-func (r *router) setZones(target int, zones map[string]bool) {
+func newRouter(v *view.View, targets []Target) *router {
+	return &router{view: v, targets: targets, sites: make([]map[string][]*site, len(targets)), failures: make([]records.Problem, len(targets))}
+}
+
+func (r *router) setSites(target int, sites map[string][]*site) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.zones[target] == nil || !maps.Equal(r.zones[target], zones) {
-		r.zones[target] = zones
-		maps.DeleteFunc(r.copies[target], func(zone string, _ *contents) bool { return !zones[zone] })
+	if r.sites[target] == nil || !maps.EqualFunc(r.sites[target], sites, slices.Equal) {
+		r.sites[target] = sites
 		r.generation++
 	}
 }
@@ -49,7 +51,7 @@ func (r *router) setZones(target int, zones map[string]bool) {
 func (r *router) setFailure(target int, failure records.Problem) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.zones[target] == nil && r.failures[target] != failure {
+	if r.sites[target] == nil && r.failures[target] != failure {
 		r.failures[target] = failure
 		r.generation++
 	}
@@ -61,40 +63,55 @@ func (r *router) currentGeneration() int {
 	return r.generation
 }
 
-// route returns the zone with the longest matching suffix, and all targets that
-// have it. It is called with r.mu held.
-func (r *router) route(name string) (zone string, targets []int) {
+// route returns all zones with the longest matching suffix. It is called with r.mu held.
+func (r *router) route(name string) (sites []*site) {
 	for zone := range dnsname.Ancestry(name) {
 		for i, target := range r.targets {
-			if r.zones[i][zone] && target.Filter.allows(name) {
-				targets = append(targets, i)
+			if here := r.sites[i][zone]; here != nil && target.Filter.allows(name) {
+				sites = append(append(sites, here...), r.publicAbove(here)...)
 			}
 		}
-		if len(targets) > 0 {
-			return zone, targets
+		if len(sites) > 0 {
+			return sites
 		}
 		// A target that has yet to list its zones may have this one. Its names must
 		// not go to a parent zone meanwhile, which may be public.
 		for i, target := range r.targets {
-			if r.zones[i] == nil && target.Filter.allows(name) && target.Filter.names(zone) {
-				return "", nil
+			if r.sites[i] == nil && target.Filter.allows(name) && target.Filter.names(zone) {
+				return nil
 			}
 		}
 	}
-	return "", nil
+	return nil
 }
 
-// zoneAt returns the zone that a name belongs in at a target, or nothing.
-func (r *router) zoneAt(target int, name string) string {
+// publicAbove keeps a private zone, which anybody in a cloud account may make, from
+// taking names out of that account's public one.
+func (r *router) publicAbove(here []*site) (public []*site) {
+	for zone := range dnsname.Ancestry(here[0].Name) {
+		for _, s := range r.sites[here[0].target][zone] {
+			if !s.Private && zone == here[0].Name {
+				return nil
+			}
+			if !s.Private {
+				public = append(public, s)
+			}
+		}
+		if len(public) > 0 {
+			break
+		}
+	}
+	return public
+}
+
+// sitesOf returns where a name belongs.
+func (r *router) sitesOf(name string) []*site {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if zone, targets := r.route(name); slices.Contains(targets, target) {
-		return zone
-	}
-	return ""
+	return r.route(name)
 }
 
-// isPublished reports whether a name's own zone holds its present content.
+// isPublished reports whether a name's own zones hold its present content.
 func (r *router) isPublished(name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -102,17 +119,23 @@ func (r *router) isPublished(name string) bool {
 	return settled && outcome.Problem.Reason == ""
 }
 
-// report takes a target's outcomes, and tells the view about those names and the touched ones.
-func (r *router) report(target int, outcomes map[string]records.Outcome, touched []string) {
+// record takes a site's outcomes.
+func (r *router) record(s *site, outcomes map[string]records.Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for name, outcome := range outcomes {
-		if r.outcomes[target][name] = outcome; outcome.Endpoints == nil && outcome.Problem.Reason == "" {
-			delete(r.outcomes[target], name)
+		if s.outcomes[name] = outcome; outcome.Endpoints == nil && outcome.Problem.Reason == "" {
+			delete(s.outcomes, name)
 		}
 	}
+}
+
+// report tells the view about some names.
+func (r *router) report(names []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	merged := map[string]records.Outcome{}
-	for _, name := range slices.AppendSeq(touched, maps.Keys(outcomes)) {
+	for _, name := range names {
 		if outcome, settled := r.merge(name); settled {
 			merged[name] = outcome
 		}
@@ -125,19 +148,22 @@ func (r *router) report(target int, outcomes map[string]records.Outcome, touched
 // merge returns a name's outcome, or false while a target has yet to act.
 func (r *router) merge(name string) (merged records.Outcome, settled bool) {
 	merged.Endpoints, settled = r.view.Names.Get(name), true
-	_, targets := r.route(name)
-	for _, i := range targets {
-		if outcome := r.outcomes[i][name]; !reflect.DeepEqual(outcome.Endpoints, merged.Endpoints) {
+	sites := r.route(name)
+	for _, s := range sites {
+		if outcome := s.outcomes[name]; !reflect.DeepEqual(outcome.Endpoints, merged.Endpoints) {
 			settled = false
 		} else if outcome.Problem.Reason != "" {
+			if len(sites) > 1 && s.Qualifier != "" {
+				outcome.Problem.Message = "in zone " + s.String() + ", " + outcome.Problem.Message
+			}
 			return outcome, true
 		}
 	}
-	if len(targets) > 0 || merged.Endpoints == nil {
+	if len(sites) > 0 || merged.Endpoints == nil {
 		return merged, settled
 	}
 	for i, target := range r.targets {
-		if r.zones[i] == nil && target.Filter.allows(name) {
+		if r.sites[i] == nil && target.Filter.allows(name) {
 			merged.Problem = r.failures[i]
 			return merged, merged.Problem.Reason != ""
 		}

@@ -16,60 +16,80 @@ import (
 // send sends one batch of a priority, and reports whether there was one.
 func (w *worker) send(ctx context.Context, zones []*zone, p priority) bool {
 	for _, z := range zones {
-		batch := z.nextBatch(p, w.target.Provider.Limits().Batch)
-		if len(batch) > 0 && w.writer.config.MayWrite() {
-			fresh := z.justScanned
-			z.justScanned = false
-			w.sendBatch(ctx, z, batch, fresh)
-			return true
+		if p != urgent && (time.Now().Before(w.unhurriedDue) || (p == creation && !z.quotaRetry.over())) {
+			continue
 		}
+		batch := z.nextBatch(p, w.limits.Batch)
+		if len(batch) == 0 || !w.writer.config.MayWrite() {
+			continue
+		}
+		if err := w.apply(ctx, z, batch); err != nil {
+			w.failedWrite(ctx, z, batch, err)
+		} else {
+			if z.failure = (records.Problem{}); batch[0].failures > 0 {
+				z.retry = backoff{}
+			}
+			for _, j := range batch {
+				w.succeeded(z, j)
+			}
+		}
+		if z.justScanned = false; p != urgent {
+			w.unhurriedDue = time.Now().Add(w.limits.Pace)
+		}
+		return true
 	}
 	return false
 }
 
-// sendBatch halves a refused batch until the bad names stand alone, and reports
-// whether more may be sent. fresh says that the plans rest on a scan just made.
-func (w *worker) sendBatch(ctx context.Context, z *zone, batch []*job, fresh bool) bool {
-	err := w.apply(ctx, z, batch)
-	switch conflict := errors.Is(err, provider.ErrConflict); {
-	case err == nil:
-		if z.failure = (records.Problem{}); batch[0].failures > 0 {
-			z.retry = backoff{}
-		}
-		for _, j := range batch {
-			w.succeeded(z, j)
-		}
-		return true
-	case conflict && !fresh:
+// failedWrite halves a refused batch until the bad names stand alone. Each half
+// is a batch of its own, so an urgent change can come between them.
+func (w *worker) failedWrite(ctx context.Context, z *zone, batch []*job, err error) {
+	conflict, full := errors.Is(err, provider.ErrConflict), errors.Is(err, provider.ErrQuota)
+	switch isRefusal := conflict || full || errors.Is(err, provider.ErrRefused); {
+	case conflict && !z.justScanned && !batch[0].contested:
 		z.forget(batch)
-		return false
-	case (conflict || errors.Is(err, provider.ErrRefused)) && len(batch) > 1:
-		half := len(batch) / 2
-		return w.sendBatch(ctx, z, batch[:half], fresh) && w.sendBatch(ctx, z, batch[half:], fresh)
-	case conflict || errors.Is(err, provider.ErrRefused):
+	case full && batch[0].priority == creation:
+		// To try each new name alone would use up the rate limit.
+		failure := w.failed(ctx, &z.quotaRetry, writeRequest, z.String(), err)
+		for name, j := range z.jobs {
+			if j.priority == creation {
+				z.conclude(name, j, failure)
+			}
+		}
+	case isRefusal && len(batch) > 1:
+		for _, j := range batch {
+			j.split, j.contested = (len(batch)+1)/2, conflict
+		}
+	case isRefusal:
 		j := batch[0]
 		klog.ErrorS(err, "A DNS provider refused a name", "provider", w.target.Name, "name", j.change.Name)
 		w.writer.errors.WithLabelValues(w.target.Name, writeRequest).Inc()
-		j.priority = refused
+		j.priority, j.contested = refused, false
 		j.retry.fail(maxNameBackoff)
-		w.conclude(j.change.Name, j, w.providerError(err))
-		return true
+		z.conclude(j.change.Name, j, w.providerError(err))
+	default:
+		w.failedZone(ctx, z, batch, err)
 	}
+}
 
-	z.failure = w.failed(ctx, &z.retry, writeRequest, z.Name, err)
+func (w *worker) failedZone(ctx context.Context, z *zone, batch []*job, err error) {
+	z.failure = w.failed(ctx, &z.retry, writeRequest, z.String(), err)
 	for name, j := range z.jobs {
-		if j.cleared || !j.isRemoval {
-			w.conclude(name, j, z.failure)
+		if !j.guarded() {
+			z.conclude(name, j, z.failure)
 		}
 	}
 	z.pausedUntil = time.Now().Add(min(z.retry.wait, maxPause))
-	if throttled := (*provider.Throttled)(nil); !errors.As(err, &throttled) {
-		for _, j := range batch {
-			j.failures++
-		}
+	if throttled := (*provider.Throttled)(nil); errors.As(err, &throttled) {
+		return
+	}
+	// A permission may be lacking for some names only.
+	for _, j := range batch {
+		j.failures++
+	}
+	if !provider.NothingDone(err) {
 		z.forget(batch)
 	}
-	return false
 }
 
 // forget drops the copy of a zone that a batch has put in doubt.
@@ -115,7 +135,7 @@ func (w *worker) succeeded(z *zone, j *job) {
 	}
 	delete(z.changedAt, name)
 	klog.InfoS(message, "provider", w.target.Name, "name", name, "delete", describe(name, j.change.Delete), "add", describe(name, j.change.Add))
-	w.conclude(name, j, outcome)
+	z.conclude(name, j, outcome)
 }
 
 // describe leaves out text, which may be a token that proves control of a domain.

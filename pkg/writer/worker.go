@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -52,17 +53,20 @@ type worker struct {
 	router  *router
 	index   int
 	target  Target
+	limits  provider.Limits
 	planner planner
 
-	zones             map[string]*zone
+	zones             map[provider.Zone]*zone
+	zonesByName       map[string][]*zone
 	listedAt, listDue time.Time
 	listRetry         backoff
 	throttledUntil    time.Time
-	generation        int
-	// outcomes and touched wait to be reported.
-	outcomes map[string]records.Outcome
-	touched  []string
-	holds    []records.Hold
+	// unhurriedDue is when the next write that is not urgent may go.
+	unhurriedDue time.Time
+	generation   int
+	// touched names wait to be reported.
+	touched []string
+	holds   []records.Hold
 }
 
 func (w *worker) run(ctx context.Context) {
@@ -75,7 +79,7 @@ func (w *worker) run(ctx context.Context) {
 		// behind a long first sync.
 		w.takeIn(feed.Take())
 		for _, z := range w.zones {
-			w.planDirty(z)
+			w.planDirty(ctx, z)
 		}
 		w.guard(ctx)
 		w.report()
@@ -91,9 +95,15 @@ func (w *worker) run(ctx context.Context) {
 }
 
 func (w *worker) report() {
-	if len(w.outcomes)+len(w.touched) > 0 {
-		w.router.report(w.index, w.outcomes, w.touched)
-		w.outcomes, w.touched = map[string]records.Outcome{}, nil
+	for _, z := range w.zones {
+		if len(z.unreported) > 0 {
+			w.router.record(z.site, z.unreported)
+			w.touched, z.unreported = slices.AppendSeq(w.touched, maps.Keys(z.unreported)), map[string]records.Outcome{}
+		}
+	}
+	if len(w.touched) > 0 {
+		w.router.report(w.touched)
+		w.touched = nil
 	}
 }
 
@@ -115,7 +125,7 @@ func (w *worker) takeIn(changed map[string]time.Time) {
 // markDirty reports whether any zone here could hold the name.
 func (w *worker) markDirty(name string, changedAt time.Time) (found bool) {
 	for ancestor := range dnsname.Ancestry(name) {
-		if z := w.zones[ancestor]; z != nil {
+		for _, z := range w.zonesByName[ancestor] {
 			z.dirty[name], found = true, true
 			if _, waiting := z.changedAt[name]; !waiting && !changedAt.IsZero() {
 				z.changedAt[name] = changedAt
@@ -170,19 +180,21 @@ func (w *worker) listZones(ctx context.Context) {
 		return
 	}
 	w.listRetry, w.listedAt, w.listDue = backoff{}, time.Now(), time.Now().Add(w.target.Interval)
-	names := map[string]bool{}
-	for _, found := range listed {
-		if !w.target.Filter.touches(found.Name) {
+	slices.SortFunc(listed, func(a, b provider.Zone) int { return cmp.Compare(a.ID, b.ID) })
+	stored, _ := w.writer.state.get()
+	known, sites := w.zones, map[string][]*site{}
+	w.zones, w.zonesByName = map[provider.Zone]*zone{}, map[string][]*zone{}
+	for _, found := range slices.Compact(listed) {
+		if !w.target.Filter.admits(found) {
 			continue
 		}
-		if names[found.Name] = true; w.zones[found.Name] == nil {
-			stored, _ := w.writer.state.get()
-			w.zones[found.Name] = newZone(found, stored.Holds[w.holdKey(found.Name)])
+		z := known[found]
+		if z == nil {
+			z = newZone(&site{Zone: found, target: w.index, outcomes: map[string]records.Outcome{}}, stored.Holds[w.holdKey(found)])
 		}
-		w.zones[found.Name].Zone = found
+		w.zones[found], w.zonesByName[z.Name], sites[z.Name] = z, append(w.zonesByName[z.Name], z), append(sites[z.Name], z.site)
 	}
-	maps.DeleteFunc(w.zones, func(name string, _ *zone) bool { return !names[name] })
-	w.router.setZones(w.index, names)
+	w.router.setSites(w.index, sites)
 }
 
 // failed notes a failed request, and returns what status is to say of it.

@@ -4,6 +4,7 @@ package writer
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,7 +12,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/mcdns/mcdns/pkg/provider"
-	"github.com/mcdns/mcdns/pkg/records"
 	"github.com/mcdns/mcdns/pkg/store"
 	"github.com/mcdns/mcdns/pkg/view"
 )
@@ -82,13 +82,19 @@ func (w *Writer) Run(ctx context.Context) {
 	defer w.router.Store(nil)
 	var workers sync.WaitGroup
 	for i, target := range w.config.Targets {
+		limits := target.Provider.Limits()
 		workers.Go(func() {
 			(&worker{
-				writer: w, view: w.config.View, router: r, index: i, target: target,
-				planner: planner{owner: target.OwnerID, store: storeID, registry: target.Registry, minTTL: target.Provider.Limits().MinTTL},
-				zones:   map[string]*zone{}, outcomes: map[string]records.Outcome{},
+				writer: w, view: w.config.View, router: r, index: i, target: target, limits: limits,
+				planner: planner{owner: target.OwnerID, store: storeID, registry: target.Registry, minTTL: limits.MinTTL},
 			}).run(ctx)
 		})
 	}
 	workers.Wait()
+}
+
+// HasGap reports whether names under a domain may go to a provider that cannot
+// change their type at once.
+func HasGap(targets []Target, domain string) bool {
+	return slices.ContainsFunc(targets, func(t Target) bool { return t.Provider.Limits().Gap && t.Filter.Touches(domain) })
 }

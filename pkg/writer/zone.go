@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -14,7 +15,7 @@ import (
 
 // zone is a worker's state for one zone.
 type zone struct {
-	provider.Zone
+	*site
 	// contents is nil until the zone has been read, and after a write whose
 	// outcome is unknown. Nothing is written meanwhile.
 	contents           *contents
@@ -24,6 +25,8 @@ type zone struct {
 	// After a failed write, all wait until pausedUntil, and the jobs that were in it for retry.
 	pausedUntil      time.Time
 	retry, scanRetry backoff
+	// quotaRetry holds back new names while the zone is full.
+	quotaRetry backoff
 	// failure is why the zone cannot be read or written.
 	failure records.Problem
 
@@ -31,6 +34,7 @@ type zone struct {
 	dirty      map[string]bool
 	jobs       map[string]*job
 	conflicted map[string]bool
+	unreported map[string]records.Outcome
 	// changedAt is when the oldest change of a name that has yet to be sent was made.
 	changedAt map[string]time.Time
 	// unplanned are dirty names that have been told of the failure.
@@ -55,17 +59,21 @@ type job struct {
 	// endpoints are what the plan is for. reports is set if this zone is the name's own.
 	endpoints []v1alpha1.Endpoint
 	reports   bool
-	// isRemoval jobs are sent only when the guard has cleared them.
-	isRemoval, cleared, released bool
-	priority                     priority
-	retry                        backoff
+	// Removals, and adoptions of external-dns's records, are sent only when the guard has cleared them.
+	isRemoval, isAdoption, cleared, released bool
+	priority                                 priority
+	retry                                    backoff
 	// failures counts the writes with an unknown outcome that the job was in.
 	failures int
+	// split, if set, is the largest batch that the job may be in, since a larger one was refused.
+	split int
+	// contested is set if that was for a conflict, although the zone had just been read.
+	contested bool
 }
 
-func newZone(found provider.Zone, h hold) *zone {
+func newZone(s *site, h hold) *zone {
 	return &zone{
-		Zone: found, dirty: map[string]bool{}, jobs: map[string]*job{}, conflicted: map[string]bool{},
+		site: s, unreported: map[string]records.Outcome{}, dirty: map[string]bool{}, jobs: map[string]*job{}, conflicted: map[string]bool{},
 		changedAt: map[string]time.Time{}, guard: guard{hold: h, saved: h},
 	}
 }
@@ -78,12 +86,12 @@ func (w *worker) scan(ctx context.Context, z *zone) {
 	defer cancel()
 	sets, err := w.target.Provider.Records(attempt, z.Zone)
 	if err != nil {
-		z.failure = w.failed(ctx, &z.scanRetry, readRequest, z.Name, err)
+		z.failure = w.failed(ctx, &z.scanRetry, readRequest, z.String(), err)
 		return
 	}
 	z.contents, z.scanRetry, z.failure = newContents(z.Name, w.target.OwnerID, sets), backoff{}, records.Problem{}
 	z.scannedAt, z.scanDue, z.justScanned = time.Now(), time.Now().Add(w.target.Interval), true
-	w.router.setCopy(w.index, z.contents)
+	w.router.setCopy(z.site, z.contents)
 	for name := range z.contents.owned {
 		z.dirty[name] = true
 	}
@@ -101,7 +109,7 @@ func (w *worker) scan(ctx context.Context, z *zone) {
 	}
 }
 
-func (w *worker) planDirty(z *zone) {
+func (w *worker) planDirty(ctx context.Context, z *zone) {
 	if len(z.dirty) == 0 {
 		return
 	}
@@ -109,8 +117,18 @@ func (w *worker) planDirty(z *zone) {
 		w.reportUnread(z)
 		return
 	}
+	names := make(map[string]*wanted, len(z.dirty))
 	for name := range z.dirty {
-		w.planName(z, name)
+		names[name] = &wanted{endpoints: w.view.Names.Get(name)}
+	}
+	if err := w.want(ctx, z, names); err != nil {
+		z.contents, z.failure = nil, w.failed(ctx, &z.retry, readRequest, z.String(), err)
+		z.pausedUntil = z.retry.until
+		w.reportUnread(z)
+		return
+	}
+	for name, want := range names {
+		w.planName(z, name, want)
 	}
 	z.dirty = map[string]bool{}
 }
@@ -120,16 +138,17 @@ func (w *worker) reportUnread(z *zone) {
 		return
 	}
 	for name := range z.dirty {
-		if w.router.zoneAt(w.index, name) == z.Name {
-			w.outcomes[name] = records.Outcome{Endpoints: w.view.Names.Get(name), Problem: z.failure}
+		if slices.Contains(w.router.sitesOf(name), z.site) {
+			z.unreported[name] = records.Outcome{Endpoints: w.view.Names.Get(name), Problem: z.failure}
 		}
 	}
 	z.unplanned = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(z.unplanned, maps.Keys(z.dirty)))))
 	z.dirty = map[string]bool{}
 }
 
-func (w *worker) planName(z *zone, name string) {
-	j := &job{endpoints: w.view.Names.Get(name), reports: w.router.zoneAt(w.index, name) == z.Name}
+func (w *worker) planName(z *zone, name string, want *wanted) {
+	sites := w.router.sitesOf(name)
+	j := &job{endpoints: want.endpoints, reports: slices.Contains(sites, z.site)}
 	_, isOurs := z.contents.owned[name]
 	switch {
 	case !w.target.Filter.allows(name):
@@ -137,16 +156,16 @@ func (w *worker) planName(z *zone, name string) {
 		if j.plan = w.planner.handBack(z.contents, name); j.endpoints == nil {
 			j.problem = records.Problem{}
 		}
-	case j.reports && j.endpoints != nil:
-		sets, unsupported := w.planner.recordSets(j.endpoints)
-		if j.problem = unsupported; sets != nil {
-			j.plan = w.planner.publish(z.contents, name, sets)
+	case j.endpoints != nil && (j.reports || (isOurs && z.stillAnswers(sites))):
+		if want.sets != nil {
+			j.plan = w.planner.publish(z.contents, name, want.sets)
 		}
+		j.problem = cmp.Or(j.problem, want.problem)
 	case isOurs && !w.target.UpsertOnly:
 		j.plan, j.isRemoval = w.planner.remove(z.contents, name), true
 	}
 	if !isOurs {
-		j.priority = creation
+		j.priority, j.isAdoption = creation, len(j.change.Delete) > 0
 	}
 	w.relookAtConflict(z, name, j.problem)
 
@@ -158,17 +177,26 @@ func (w *worker) planName(z *zone, name string) {
 	if j.isEmpty() {
 		delete(z.jobs, name)
 		delete(z.changedAt, name)
-		w.conclude(name, j, j.problem)
+		z.conclude(name, j, j.problem)
 		return
 	}
 	if previous != nil && previous.isRemoval == j.isRemoval && slices.EqualFunc(previous.change.Add, j.change.Add, provider.RecordSet.Same) {
 		// A scan does not undo a release or a back-off.
 		j.released, j.priority, j.retry, j.failures = previous.released, previous.priority, previous.retry, previous.failures
+		j.split = previous.split
 	}
 	z.jobs[name] = j
 	if z.failure.Reason != "" && z.paused() {
-		w.conclude(name, j, z.failure)
+		z.conclude(name, j, z.failure)
 	}
+}
+
+// stillAnswers reports whether a name has moved to a new zone of this provider,
+// under this one, that nothing delegates to yet.
+func (z *zone) stillAnswers(sites []*site) bool {
+	return slices.ContainsFunc(sites, func(s *site) bool {
+		return s.target == z.target && dnsname.Within(s.Name, z.Name) && !z.contents.has(s.Name, "NS")
+	})
 }
 
 // relookAtConflict has the zone read again, as the obstacle may have gone since.
@@ -183,8 +211,8 @@ func (w *worker) relookAtConflict(z *zone, name string, p records.Problem) {
 	z.conflicted[name] = true
 }
 
-func (w *worker) conclude(name string, j *job, p records.Problem) {
+func (z *zone) conclude(name string, j *job, p records.Problem) {
 	if j.reports {
-		w.outcomes[name] = records.Outcome{Endpoints: j.endpoints, Problem: p}
+		z.unreported[name] = records.Outcome{Endpoints: j.endpoints, Problem: p}
 	}
 }

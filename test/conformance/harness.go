@@ -35,6 +35,8 @@ type Backend struct {
 	Provider provider.Provider
 	// DNSAddress answers queries for the zone.
 	DNSAddress string
+	// Names, if set, is the size of the largest zone that is tried.
+	Names int
 }
 
 // interceptor takes the place of a write, which it may pass on.
@@ -70,6 +72,12 @@ func (s *spy) Apply(ctx context.Context, zone provider.Zone, changes []provider.
 	return write()
 }
 
+// adjustingSpy is a spy on a provider that has an Adjust.
+type adjustingSpy struct {
+	*spy
+	provider.Adjuster
+}
+
 // installation is one mcdns: a store, its view, and a writer that can be stopped.
 type installation struct {
 	*viewtest.View
@@ -83,6 +91,9 @@ type installation struct {
 func install(t *testing.T, backend Backend, change func(*writer.Target)) *installation {
 	i := &installation{View: viewtest.New(t), t: t, backend: backend, spy: &spy{Provider: backend.Provider}}
 	target := writer.Target{Name: "test", Provider: i.spy, OwnerID: "us", Interval: time.Hour, Timeout: 20 * time.Second}
+	if adjuster, adjusts := backend.Provider.(provider.Adjuster); adjusts {
+		target.Provider = adjustingSpy{i.spy, adjuster}
+	}
 	if change != nil {
 		change(&target)
 	}
@@ -178,8 +189,12 @@ func (i *installation) awaitScans() {
 func (i *installation) zone() (provider.Zone, []provider.RecordSet) {
 	zones, err := i.backend.Provider.Zones(i.t.Context())
 	require.NoError(i.t, err)
-	sets, err := i.backend.Provider.Records(i.t.Context(), zones[0])
-	require.NoError(i.t, err)
+	// Pages are no snapshot, so a read that a write cuts across may be refused.
+	var sets []provider.RecordSet
+	require.EventuallyWithT(i.t, func(t *assert.CollectT) {
+		sets, err = i.backend.Provider.Records(i.t.Context(), zones[0])
+		assert.NoError(t, err)
+	}, patience, poll)
 	return zones[0], sets
 }
 
@@ -188,7 +203,7 @@ func (i *installation) awaitSets(count int) {
 	i.t.Helper()
 	require.EventuallyWithT(i.t, func(t *assert.CollectT) {
 		_, sets := i.zone()
-		assert.Len(t, sets, count+2)
+		assert.Len(t, slices.DeleteFunc(sets, func(s provider.RecordSet) bool { return s.Name == Zone && (s.Type == "SOA" || s.Type == "NS") }), count)
 	}, patience, 5*poll)
 }
 

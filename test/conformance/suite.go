@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"testing"
@@ -60,7 +61,10 @@ func testLifeOfAName(t *testing.T, backend Backend) {
 	i.publish("web", changed)
 	reply, err := dnstest.Ask(backend.DNSAddress, name("web"), dns.TypeA)
 	require.NoError(t, err)
-	assert.EqualValues(t, 7, reply.Answer[0].Header().Ttl)
+	assert.Equal(t, max(7, backend.Provider.Limits().MinTTL), reply.Answer[0].Header().Ttl)
+	if backend.Provider.Limits().Gap {
+		stop()
+	}
 
 	for range 3 {
 		i.publish("web", endpoint("web", "CNAME", name("parent")))
@@ -99,9 +103,7 @@ func testAwkwardRecords(t *testing.T, backend Backend) {
 	require.NoError(t, err)
 	assert.Contains(t, reply.Ns[0].String(), "ns.example.net.")
 
-	writes := i.spy.writes.Load()
-	i.awaitScans()
-	assert.Equal(t, writes, i.spy.writes.Load(), "a second pass writes nothing")
+	i.awaitQuiet()
 
 	i.publish("all")
 	i.awaitSets(1)
@@ -124,7 +126,7 @@ func testMovedAlias(t *testing.T, backend Backend) {
 
 func testCostOfAChange(t *testing.T, backend Backend) {
 	i := install(t, backend, nil)
-	for _, size := range []int{10, 10000} {
+	for _, size := range []int{10, cmp.Or(backend.Names, 10000)} {
 		if size > 10 && testing.Short() {
 			return
 		}

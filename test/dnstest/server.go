@@ -27,16 +27,21 @@ type answer struct {
 // Start runs a server until the test ends.
 func Start(t testing.TB) *Server {
 	s := &Server{t: t, answers: map[string]answer{}}
+	s.Address = Serve(t, s)
+	return s
+}
+
+// Serve runs a handler on loopback until the test ends, and returns its address.
+func Serve(t testing.TB, handler dns.Handler) string {
 	udp, tcp := listen(t)
-	s.Address = tcp.Addr().String()
-	for _, server := range []*dns.Server{{PacketConn: udp, Handler: s}, {Listener: tcp, Handler: s}} {
+	for _, server := range []*dns.Server{{PacketConn: udp, Handler: handler}, {Listener: tcp, Handler: handler}} {
 		started := make(chan struct{})
 		server.NotifyStartedFunc = func() { close(started) }
 		go func() { _ = server.ActivateAndServe() }()
 		<-started
 		t.Cleanup(func() { require.NoError(t, server.Shutdown()) })
 	}
-	return s
+	return tcp.Addr().String()
 }
 
 func listen(t testing.TB) (*net.UDPConn, *net.TCPListener) {

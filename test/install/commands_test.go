@@ -56,9 +56,9 @@ func TestJoinAndUnjoin(t *testing.T) {
 	assert.Contains(t, s.mcdns(1, "unjoin", "europe", "--member-context=europe"), "last address of ServiceDNSRecord shop/web")
 	s.mcdns(0, "unjoin", "europe", "--member-context=europe", "--force", "--dry-run")
 	assert.Len(t, strings.Fields(inMember()), 4)
-	for range 2 {
-		s.mcdns(0, "unjoin", "europe", "--member-context=europe", "--force")
-	}
+	assert.Contains(t, s.mcdns(0, "unjoin", "europe", "--force"), "account in the member stays")
+	s.mcdns(0, "unjoin", "europe", "--member-context=europe")
+	assert.Contains(t, s.mcdns(1, "unjoin", "europe", "--member-context=europe"), "there is no member")
 	assert.Empty(t, inMember()+s.kubectl("get", "memberclusters", "-o", "name"))
 	assert.Equal(t, "secret/mcdns-tls\n", s.kubectl("get", "secrets", "-n", system, "-o", "name"))
 }
@@ -78,6 +78,7 @@ func TestExplainMetricsAndEvents(t *testing.T) {
 		assert.Contains(t, out, "provider pdns, zone example.com, holds A 192.0.2.1 (TTL 60) (Published)")
 		assert.True(t, strings.HasSuffix(out, "Nothing to fix.\n"), out)
 	}
+	assert.Contains(t, s.mcdns(2, "explain", "web.shop.prod.svc.mars.example.com"), "no member is in that region")
 	assert.Contains(t, s.mcdns(1, "explain", "nobody.example.com"), "no record or DNSEndpoint")
 
 	s.must(europe.SetService(s.ctx, "shop", "sick", true, "192.0.2.7"))

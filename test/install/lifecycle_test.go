@@ -17,6 +17,7 @@ import (
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	certutil "k8s.io/client-go/util/cert"
 
@@ -110,8 +111,24 @@ func TestUninstallingKeepsDataAndNames(t *testing.T) {
 	s.kubectl("delete", "namespace", "brief", "--timeout=2m")
 
 	s.install("base")
-	s.keep(s.Start(s.ctx, publishing...))
+	pod = s.keep(s.Start(s.ctx, publishing...))
 	s.kubectl("wait", "--for=condition=Published", "-n", "shop", "servicednsrecord/web")
+
+	// A backup is restored in a host that does not have the record's namespace yet.
+	next := newSite(t)
+	next.kubectl("delete", "namespace", "shop", "--wait=false")
+	_, err = next.host.Client.CoreV1().Namespaces().Finalize(s.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, metav1.UpdateOptions{})
+	s.must(err)
+	next.kubectl("create", "-f", filepath.Join(rig.Root, "pkg/store/kube/crd.yaml"))
+	backup := s.kubectl("get", "entries,secrets", "-n", system, "-o", "yaml")
+	next.eventually(func(t *assert.CollectT) {
+		_, err := next.host.KubectlWithInput(s.ctx, backup, "create", "-f", "-")
+		assert.NoError(t, err)
+	})
+	pod.Kill()
+	next.install("base")
+	next.keep(next.Start(s.ctx, publishing...))
+	next.kubectl("wait", "--for=condition=Published", "-n", "shop", "servicednsrecord/web")
 	stop()
 }
 

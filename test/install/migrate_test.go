@@ -34,7 +34,8 @@ const kubeFedObjects = `
   {dnsName: web.shop.prod.svc.example.com, recordType: A, recordTTL: 180, targets: [192.0.2.1]},
   {dnsName: web.shop.prod.svc.eu.example.com, recordType: A, recordTTL: 180, targets: [192.0.2.99]}]}}
 ---
-{apiVersion: GROUP/v1alpha1, kind: DNSEndpoint, metadata: {name: mine, namespace: shop, finalizers: [example.com/kept]},
+{apiVersion: GROUP/v1alpha1, kind: DNSEndpoint, metadata: {name: mine, namespace: shop, finalizers: [example.com/kept],
+  ownerReferences: [{apiVersion: GROUP/v1alpha1, kind: ServiceDNSRecord, name: web, uid: old}]},
  spec: {endpoints: [{dnsName: status.example.com, recordType: CNAME, targets: [status.example.net]}]}}
 ---
 {apiVersion: GROUP/v1alpha1, kind: DNSEndpoint, metadata: {name: service-desk, namespace: shop},
@@ -152,7 +153,7 @@ func TestAMigrationKilledAtEveryStepAndItsWayBack(t *testing.T) {
 	s.kubectl("delete", "-n", "shop", "servicednsrecord/gone", "dnsendpoint/service-gone")
 
 	for _, step := range []string{
-		"Wrote the backup", "answers through", "KubeFed's 1 clusters", "mcdns has 4 of 4", "names stay", "leads to mcdns", "no more writes", "has all of", "Deleted the CRD",
+		"Wrote the backup", "answers through", "KubeFed's 1 clusters", "mcdns has 4 of 4", "names stay", "leads to mcdns", "no more writes", "copying is finished", "Deleted the CRD",
 	} {
 		s.killAfter(step, migrate...)
 	}
@@ -163,6 +164,9 @@ func TestAMigrationKilledAtEveryStepAndItsWayBack(t *testing.T) {
 	assert.NotContains(t, s.kubectl("get", "apiservices"), hostapi.StagingGroup)
 	s.kubectl("delete", "-n", system, "kubefedcluster/europe", "secret/europe-token")
 	assert.Contains(t, s.kubectl("get", "membercluster", "europe", "-o", "yaml"), "come from Secret")
+	assert.Empty(t, s.kubectl("get", "dnsendpoint/mine", "-n", "shop", "-o", "jsonpath={.metadata.ownerReferences}"))
+	assert.Contains(t, s.mcdns(1, "join", "europe", "--member-context=host"), "nothing shows that it is this cluster")
+	s.mcdns(0, "join", "europe", "--member-context=europe")
 	s.kubectl("apply", "-f", rig.Artifact("examples/servicednsrecord.yaml"))
 
 	for _, step := range []string{"Restored the CRD", "Restored the CRD dnsendpoints", "serve again"} {
@@ -198,6 +202,7 @@ func TestAMigrationFromTheOlderGroup(t *testing.T) {
 	assert.Contains(t, s.mcdns(1, rollback...), "give --force")
 	s.mcdns(0, append(rollback, "--force", "--timeout=1m")...)
 	s.awaitNames(hostapi.OldGroup, kubeFedNames()...)
+	assert.Contains(t, s.mcdns(0, append(rollback, "--force")...), "dnsendpoints."+hostapi.OldGroup+" is in use")
 	stopOld()
 	stopNew()
 }
@@ -208,6 +213,8 @@ func TestTakingTheGroupWithoutAMigrationEmptiesNothing(t *testing.T) {
 	powerDNS, publishing := s.startPowerDNS()
 	first, migrate := s.installKubeFed(v1alpha1.GroupName)
 	first.Kill()
+	s.must(s.host.Apply(s.ctx, `{apiVersion: multiclusterdns.kubefed.io/v1alpha1, kind: DNSEndpoint, metadata: {name: second, namespace: shop},
+ spec: {endpoints: [{dnsName: `+webName+`, recordType: TXT, targets: [text]}]}}`))
 	pod := s.keep(s.StartPod(s.ctx, append(publishing, "--lease-duration=5s")...))
 	s.must(s.Route(pod))
 	stop := s.forbidPartialAnswers(v1alpha1.GroupName)
@@ -227,11 +234,16 @@ func TestTakingTheGroupWithoutAMigrationEmptiesNothing(t *testing.T) {
 	dnstest.Await(t, powerDNS.DNSAddress, "early.example.com", dns.TypeA, "192.0.2.8")
 	s.must(s.api.DNSEndpoints("shop").Delete(s.ctx, "early", metav1.DeleteOptions{}))
 	stopAsking := dnstest.ForbidGaps(t, powerDNS.DNSAddress, "early.example.com")
-	s.killAfter("names stay", migrate...)
+	assert.Contains(t, s.mcdns(1, migrate...), "- "+webName)
 	stopAsking()
 
-	s.mcdns(0, migrate...)
+	s.mcdns(0, append(migrate, "--force")...)
 	dnstest.Await(t, powerDNS.DNSAddress, "early.example.com", dns.TypeA)
 	s.awaitNames(v1alpha1.GroupName, kubeFedNames()...)
+	s.mcdns(0, append(migrate, "--rollback")...)
+	s.eventually(func(t *assert.CollectT) {
+		_, err := s.api.DNSEndpoints("shop").Get(s.ctx, "second", metav1.GetOptions{})
+		assert.NoError(t, err, "what mcdns refused comes back from the backup")
+	})
 	stop()
 }

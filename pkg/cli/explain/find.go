@@ -111,13 +111,14 @@ func find(ctx context.Context, host cli.Host, namespace, query string) ([]*subje
 		kind, name = "", kind
 	}
 	kind, _, _ = strings.Cut(kind, ".")
+	isKind := func(candidate string) bool { return strings.HasPrefix(strings.ToLower(candidate)+"s", kind) }
 	local, err := list(ctx, host, namespace)
 	mayBeDNSName := !hasKind && strings.Contains(name, ".")
 	if err != nil && (!mayBeDNSName || !apierrors.IsForbidden(err)) {
 		return nil, "", err
 	}
 	if found := those(local, func(s *subject) bool {
-		return (s.Name == name && strings.HasPrefix(strings.ToLower(s.Kind)+"s", kind)) || (s.endpoint == name && strings.HasPrefix("dnsendpoints", kind))
+		return (s.Name == name && isKind(s.Kind)) || (s.endpoint == name && isKind("DNSEndpoint"))
 	}); len(found) > 0 {
 		return found, "", nil
 	}

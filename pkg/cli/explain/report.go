@@ -74,7 +74,12 @@ func Explain(ctx context.Context, host cli.Host, namespace, query string) (resul
 		result.Records = append(result.Records, &s.Report)
 	}
 	slices.SortStableFunc(result.Records, func(a, b *Report) int { return cmp.Compare(b.holds(dnsName), a.holds(dnsName)) })
-	result.Ready = result.Records[0].Ready
+	first := result.Records[0]
+	if dnsName != "" && first.Ready && first.holds(dnsName) == 0 {
+		first.Ready = false
+		first.Fixes = append(first.Fixes, dnsName+" is none of these names, as no member is in that region or zone: see kubectl get memberclusters")
+	}
+	result.Ready = first.Ready
 	return result, nil
 }
 

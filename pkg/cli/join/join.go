@@ -3,11 +3,14 @@ package join
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/retry"
 
@@ -41,7 +45,8 @@ type Options struct {
 	CA     []byte
 	Labels map[string]string
 
-	// Force lets Unjoin take a record's last address.
+	// Force lets Join replace a member that it cannot tell is the same cluster, and
+	// Unjoin take a record's last address.
 	Force bool
 }
 
@@ -64,6 +69,9 @@ func Join(ctx context.Context, host cli.Host, o Options) error {
 	cluster, err := o.hostsView()
 	if err != nil {
 		return err
+	}
+	if existing != nil && !o.Force && !surelySame(ctx, host, existing, cluster.Server, o.Member.Host) {
+		return fmt.Errorf("member %s exists, and nothing shows that it is this cluster: check --member-context, then give --force", o.Name)
 	}
 	inHost := fmt.Sprintf("Secret %s/%s for %s, and MemberCluster %s", host.SystemNamespace, cli.MemberSecretName(o.Name), cluster.Server, o.Name)
 	if o.DryRun {
@@ -108,6 +116,23 @@ func findMember(ctx context.Context, host cli.Host, name, id string) (existing *
 		}
 	}
 	return existing, nil
+}
+
+// surelySame knows a member that was not joined, but migrated or written by hand, by its server.
+func surelySame(ctx context.Context, host cli.Host, member *v1alpha1.MemberCluster, servers ...string) bool {
+	configured := meta.FindStatusCondition(member.Status.Conditions, v1alpha1.ConditionConfigured)
+	ref := member.Spec.KubeconfigSecretRef
+	switch {
+	case member.Annotations[v1alpha1.ClusterIDAnnotation] != "", configured != nil && configured.Reason == v1alpha1.ReasonSourceNotFound:
+		return true
+	case ref == nil:
+		return false
+	}
+	secret, _ := host.Kubernetes.CoreV1().Secrets(host.SystemNamespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	kubeconfig, err := clientcmd.Load(secret.Data[cmp.Or(ref.Key, cli.KubeconfigKey)])
+	return err == nil && slices.ContainsFunc(slices.Collect(maps.Values(kubeconfig.Clusters)), func(c *clientcmdapi.Cluster) bool {
+		return slices.Contains(servers, c.Server)
+	})
 }
 
 func (o Options) hostsView() (*clientcmdapi.Cluster, error) {

@@ -26,8 +26,9 @@ func Unjoin(ctx context.Context, host cli.Host, o Options) error {
 	}
 	member, err := host.API.MemberClusters().Get(ctx, o.Name, metav1.GetOptions{})
 	switch id := member.Annotations[v1alpha1.ClusterIDAnnotation]; {
+	case apierrors.IsNotFound(err) && !leftBehind(ctx, host, a, o.Name):
+		return fmt.Errorf("there is no member %s, and nothing left of one: see kubectl get memberclusters", o.Name)
 	case apierrors.IsNotFound(err):
-		host.Say("There is no MemberCluster %s.", o.Name)
 	case err != nil:
 		return err
 	case o.Member != nil && id != "" && id != a.clusterID:
@@ -54,6 +55,15 @@ func Unjoin(ctx context.Context, host cli.Host, o Options) error {
 		return nil
 	}
 	return a.delete(ctx)
+}
+
+// leftBehind reports whether an earlier run may have stopped halfway.
+func leftBehind(ctx context.Context, host cli.Host, a account, member string) bool {
+	_, err := host.Kubernetes.CoreV1().Secrets(host.SystemNamespace).Get(ctx, cli.MemberSecretName(member), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) && a.client != nil {
+		_, err = a.client.CoreV1().ServiceAccounts(a.namespace).Get(ctx, a.name, metav1.GetOptions{})
+	}
+	return !apierrors.IsNotFound(err)
 }
 
 func (o Options) deleteOptions() (options metav1.DeleteOptions) {

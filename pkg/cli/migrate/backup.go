@@ -20,6 +20,8 @@ type backup struct {
 	Format           int      `json:"format"`
 	KubeFedNamespace string   `json:"kubeFedNamespace"`
 	Sources          []source `json:"sources"`
+	// Refused are the objects that mcdns did not take, each as "KIND NAMESPACE/NAME: why".
+	Refused []string `json:"refused,omitempty"`
 }
 
 func readBackup(path string) (b backup, _ error) {
@@ -51,14 +53,18 @@ func (m *migration) readAndBackUp(ctx context.Context, crds []*hostapi.CRD) ([]s
 			return nil, fmt.Errorf("--backup %s is that of another migration: name another file", m.BackupFile)
 		}
 	}
-	content, err := json.MarshalIndent(backup{Format: backupFormat, KubeFedNamespace: m.KubeFedNamespace, Sources: sources}, "", " ")
+	return sources, m.backUp(sources, earlier.Refused)
+}
+
+func (m *migration) backUp(sources []source, refused []string) error {
+	content, err := json.MarshalIndent(backup{Format: backupFormat, KubeFedNamespace: m.KubeFedNamespace, Sources: sources, Refused: refused}, "", " ")
 	if err == nil {
 		err = replaceFile(m.BackupFile, content)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--backup: %w", err)
+		return fmt.Errorf("--backup: %w", err)
 	}
-	return sources, nil
+	return nil
 }
 
 // replaceFile leaves the old content or the new, whenever it is killed.

@@ -71,6 +71,9 @@ func (m *migration) checkGates(ctx context.Context) error {
 
 func (m *migration) readClusters(ctx context.Context) ([]kubeFedCluster, error) {
 	clusters, err := listCore[kubeFedCluster](ctx, m, "kubefedclusters")
+	if err == nil && len(clusters) == 0 {
+		m.Say("Namespace %s has no KubeFedClusters: if KubeFed runs in another, give --kubefed-namespace.", m.KubeFedNamespace)
+	}
 	for i := range clusters {
 		c := &clusters[i]
 		secret, err := m.Kubernetes.CoreV1().Secrets(c.Namespace).Get(ctx, c.Spec.SecretRef.Name, metav1.GetOptions{})

@@ -38,7 +38,7 @@ func moveAside(crd *hostapi.CRD) {
 		}
 	}
 	side.Name, side.Served, side.Storage = sideVersion, true, false
-	crd.Spec.Versions = append(versions, side)
+	crd.Spec.Versions = slices.Concat(versions, []crdVersion{side})
 }
 
 func moveBack(crd *hostapi.CRD) {

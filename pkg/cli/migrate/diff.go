@@ -10,6 +10,7 @@ import (
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/validation"
 	"github.com/mcdns/mcdns/pkg/cli"
+	"github.com/mcdns/mcdns/pkg/provider"
 )
 
 // names holds record sets by canonical name.
@@ -30,6 +31,13 @@ func (n names) describe(name string) string {
 	}
 	slices.Sort(sets)
 	return strings.Join(slices.Compact(sets), "; ")
+}
+
+// lacks reports whether a name has nothing in the place of a record set.
+func (n names) lacks(old v1alpha1.Endpoint) bool {
+	return !slices.ContainsFunc(n[old.DNSName], func(e v1alpha1.Endpoint) bool {
+		return e.RecordType == old.RecordType || (provider.GivesAddresses(e.RecordType) && provider.GivesAddresses(old.RecordType))
+	})
 }
 
 // works is false of KubeFed's CNAMEs to a generated name that does not exist.
@@ -76,6 +84,9 @@ func (m *migration) judge(sources []source, after names, problems []string) erro
 			same++
 		case old == "":
 			m.Say("+ %s: %s", name, next)
+		case next != "" && slices.ContainsFunc(before[name], after.lacks):
+			lost++
+			m.Say("- %s: %s -> %s", name, old, next)
 		case next != "":
 			m.Say("~ %s: %s -> %s", name, old, next)
 		case before.works(name):

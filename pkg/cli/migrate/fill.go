@@ -89,6 +89,8 @@ func (m *migration) dropOrphans(ctx context.Context, sources []source, copies []
 			if err := m.client.Delete(ctx, staged(o.resource(), o.Namespace), o.Name); err != nil {
 				return err
 			}
+		} else if crd != "" && !m.aggregated() {
+			m.Say("mcdns keeps %s from an earlier migration, though KubeFed no longer has it: delete it afterwards if it is unwanted.", o)
 		}
 	}
 	return nil

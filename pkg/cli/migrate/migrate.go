@@ -130,19 +130,23 @@ func (m *migration) takeOver(ctx context.Context, crds []*hostapi.CRD) (err erro
 	if sources, err = m.readAndBackUp(ctx, crds); err != nil {
 		return err
 	}
-	if late, err := m.fill(ctx, sources); err != nil || (len(late) > len(refused) && !m.Force) {
+	late, err := m.fill(ctx, sources)
+	if err != nil || (len(late) > len(refused) && !m.Force) {
 		return cmp.Or(err, fmt.Errorf("mcdns refuses objects that were written meanwhile: %s; %s", strings.Join(late, "; "), wayOn))
+	}
+	if err := m.backUp(sources, late); err != nil {
+		return err
 	}
 	for _, crd := range crds {
 		if err := m.editCRD(ctx, crd, func() { metav1.SetMetaDataAnnotation(&crd.ObjectMeta, hostapi.MigratedAnnotation, "true") }); err != nil {
 			return err
 		}
 	}
-	m.Say("mcdns has all of KubeFed's objects.")
+	m.Say("The copying is finished.")
 	return nil
 }
 
-const wayOn = "mend that and run this again, give --force to go on without, or give --rollback"
+const wayOn = "mend that and run this again, or give --force to go on without"
 
 // finish deletes the CRDs only once mcdns answers in their place.
 func (m *migration) finish(ctx context.Context, crds []*hostapi.CRD) error {

@@ -38,7 +38,7 @@ func Rollback(ctx context.Context, host cli.Host, o Options) error {
 		return err
 	}
 	for _, s := range saved.Sources {
-		if err := m.restore(ctx, s, live); err != nil {
+		if err := m.restore(ctx, s, live, saved.Refused); err != nil {
 			return fmt.Errorf("restoring %s: %w", s.CRD.Name, err)
 		}
 	}
@@ -80,7 +80,7 @@ func (m *migration) isLive(ctx context.Context, saved backup) (bool, error) {
 	return err == nil, nil
 }
 
-func (m *migration) restore(ctx context.Context, s source, live bool) error {
+func (m *migration) restore(ctx context.Context, s source, live bool, refused []string) error {
 	existing, err := hostapi.Get[hostapi.CRD](ctx, m.client, hostapi.CRDs, s.CRD.Name)
 	if err != nil {
 		return err
@@ -89,16 +89,21 @@ func (m *migration) restore(ctx context.Context, s source, live bool) error {
 		m.Say("The CRD %s has its objects.", s.CRD.Name)
 		return nil
 	}
-	if existing != nil && isPending(existing) && !m.aggregated() {
+	if existing != nil && isPending(existing) && hostapi.ReadableVersion(existing, m.aggregated()) != "" {
 		m.Say("The CRD %s is in use.", s.CRD.Name)
 		return nil
 	}
 	from := "the backup"
 	if resource := s.CRD.Spec.Names.Plural; live {
 		from = "mcdns"
-		if s.Objects, err = m.listFromMCDNS(ctx, "/apis/"+v1alpha1.SchemeGroupVersion.String()+"/"+resource, resource); err != nil {
+		current, err := m.listFromMCDNS(ctx, "/apis/"+v1alpha1.SchemeGroupVersion.String()+"/"+resource, resource)
+		if err != nil {
 			return err
 		}
+		// What mcdns never took is in the backup alone.
+		s.Objects = append(slices.DeleteFunc(s.Objects, func(o object) bool {
+			return !slices.ContainsFunc(refused, func(why string) bool { return strings.HasPrefix(why, m.copyOf(o, s.CRD).String()+": ") })
+		}), current...)
 	}
 	if m.DryRun {
 		m.Say("Would restore the CRD %s, with %d objects from %s.", s.CRD.Name, len(s.Objects), from)
@@ -151,8 +156,6 @@ func (m *migration) restoreObject(ctx context.Context, crd *hostapi.CRD, from ob
 	o := from.portable(crd.Spec.Group + "/" + sideVersion)
 	delete(o.Annotations, sourceAnnotation)
 	o.Finalizers = slices.DeleteFunc(o.Finalizers, func(f string) bool { return f == v1alpha1.DomainInUseFinalizer })
-	// The records get new uids, so the garbage collector would take their DNSEndpoints.
-	o.OwnerReferences = slices.DeleteFunc(o.OwnerReferences, func(r metav1.OwnerReference) bool { return strings.HasPrefix(r.APIVersion, "multiclusterdns.") })
 	if live && o.Kind == "Domain" && o.Namespace == m.SystemNamespace {
 		o.Namespace = m.KubeFedNamespace
 	}

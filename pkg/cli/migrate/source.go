@@ -41,6 +41,8 @@ func (o object) portable(apiVersion string) object {
 		Namespace: o.Namespace, Name: o.Name, Labels: o.Labels, Annotations: maps.Clone(o.Annotations),
 		OwnerReferences: o.OwnerReferences, Finalizers: slices.Clone(o.Finalizers), CreationTimestamp: o.CreationTimestamp,
 	}
+	// Such an owner gets a new uid, so the garbage collector would take what it owned.
+	o.OwnerReferences = slices.DeleteFunc(slices.Clone(o.OwnerReferences), func(r metav1.OwnerReference) bool { return strings.HasPrefix(r.APIVersion, "multiclusterdns.") })
 	return o
 }
 

@@ -2,19 +2,22 @@
 package pdns
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/mcdns/mcdns/pkg/provider"
 	"github.com/mcdns/mcdns/pkg/rrdata"
 )
 
-const batchSize = 1000
+const (
+	batchSize = 1000
+	// Beyond this many names, one read of the zone is cheaper.
+	maxSingleReads = 64
+)
 
 // Config says how to reach a PowerDNS server.
 type Config struct {
@@ -53,24 +56,16 @@ type record struct {
 
 // New returns the adapter. It makes no request.
 func New(config Config) (provider.Provider, error) {
-	server, err := url.Parse(config.Server)
-	switch {
-	case err != nil || (server.Scheme != "http" && server.Scheme != "https") || server.Host == "" || server.RawQuery != "":
-		return nil, errors.New("--pdns-server must be a URL such as https://pdns.example:8081")
-	case server.Scheme != "https" && (config.RequireTLS || config.TLS != provider.TLS{}):
-		return nil, errors.New("--pdns-server must be https where TLS settings are given")
-	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialTLSContext: config.TLS.Dial, MaxIdleConnsPerHost: parallelReads}
-	// Through a proxy, this is used and DialTLSContext is not.
-	if transport.TLSClientConfig, err = config.TLS.Config(); err != nil {
+	server, err := provider.BaseURL("--pdns-server", config.Server)
+	if err != nil {
 		return nil, err
 	}
-	return &powerDNS{
-		base: strings.TrimSuffix(strings.TrimRight(config.Server, "/"), "/api/v1") + "/api/v1/servers/" + url.PathEscape(config.ServerID) + "/zones",
-		key:  config.APIKey,
-		// A redirect would take the key elsewhere.
-		client: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
-	}, nil
+	if !strings.HasPrefix(strings.ToLower(server), "https") && (config.RequireTLS || config.TLS != provider.TLS{}) {
+		return nil, errors.New("--pdns-server must be https where TLS settings are given")
+	}
+	p := &powerDNS{base: strings.TrimSuffix(server, "/api/v1") + "/api/v1/servers/" + url.PathEscape(config.ServerID) + "/zones", key: config.APIKey}
+	p.client, err = provider.NewHTTPClient(config.TLS)
+	return p, err
 }
 
 func (*powerDNS) Limits() provider.Limits { return provider.Limits{Batch: batchSize} }
@@ -92,10 +87,7 @@ func (p *powerDNS) Zones(ctx context.Context) ([]provider.Zone, error) {
 
 func (p *powerDNS) Records(ctx context.Context, zone provider.Zone) ([]provider.RecordSet, error) {
 	sets, err := p.read(ctx, zone, "")
-	if err == nil && !slices.ContainsFunc(sets, func(s provider.RecordSet) bool { return s.Type == "SOA" }) {
-		return nil, errors.New("its reply has no SOA record, so it is not the whole zone")
-	}
-	return sets, err
+	return sets, cmp.Or(err, provider.CheckWhole(sets))
 }
 
 // read returns the sets of one name, or of all if that is empty.
@@ -122,43 +114,47 @@ func (p *powerDNS) read(ctx context.Context, zone provider.Zone, name string) ([
 	return provider.Group(records), nil
 }
 
-// disabledPrefix makes a disabled record differ from one that is served.
-const disabledPrefix = "\x00disabled "
-
 func valueOf(recordType string, r record) string {
-	value := r.Content
-	if rr, err := rrdata.Parse(".", recordType, r.Content); err == nil {
-		value = rrdata.Value(rr)
-	}
 	if r.Disabled {
-		return disabledPrefix + value
+		return provider.DisabledPrefix + rrdata.Canonical(recordType, r.Content)
 	}
-	return value
+	return rrdata.Canonical(recordType, r.Content)
 }
 
 func (p *powerDNS) Apply(ctx context.Context, zone provider.Zone, changes []provider.Change) error {
 	// Entries apply in order, and one set may be named only once.
 	var deletions, replacements []rrset
-	for _, change := range changes {
-		for _, set := range change.Delete {
-			if !slices.ContainsFunc(change.Add, func(s provider.RecordSet) bool { return s.Name == set.Name && s.Type == set.Type }) {
-				deletions = append(deletions, rrset{Name: set.Name + ".", Type: set.Type, ChangeType: "DELETE"})
-			}
+	for _, swap := range provider.SwapsOf(changes) {
+		if swap.New == nil {
+			deletions = append(deletions, rrset{Name: swap.Old.Name + ".", Type: swap.Old.Type, ChangeType: "DELETE"})
+			continue
 		}
-		for _, set := range change.Add {
-			replacement := rrset{Name: set.Name + ".", Type: set.Type, TTL: set.TTL, ChangeType: "REPLACE"}
-			for _, value := range set.Values {
-				rr, err := rrdata.ToRR(set.Name, set.Type, set.TTL, value)
-				if err != nil {
-					return fmt.Errorf("%w: %w", provider.ErrRefused, err)
-				}
-				replacement.Records = append(replacement.Records, record{Content: rrdata.Text(rr)})
-			}
-			replacements = append(replacements, replacement)
+		texts, err := swap.New.Texts()
+		if err != nil {
+			return err
 		}
+		replacement := rrset{Name: swap.New.Name + ".", Type: swap.New.Type, TTL: swap.New.TTL, ChangeType: "REPLACE"}
+		for _, text := range texts {
+			replacement.Records = append(replacement.Records, record{Content: text})
+		}
+		replacements = append(replacements, replacement)
 	}
 	if err := p.verify(ctx, zone, changes); err != nil {
 		return err
 	}
 	return call[struct{}](ctx, p, http.MethodPatch, "/"+url.PathEscape(zone.ID), &zoneBody{RRSets: append(deletions, replacements...)}, nil)
+}
+
+// verify stands in for the compare-and-swap that PowerDNS lacks: it reads just
+// before the write, which leaves a race of milliseconds.
+func (p *powerDNS) verify(ctx context.Context, zone provider.Zone, changes []provider.Change) error {
+	names := provider.NamesIn(changes)
+	if len(names) > maxSingleReads {
+		names = []string{""}
+	}
+	present, err := provider.Read(ctx, names, func(ctx context.Context, name string) ([]provider.RecordSet, error) { return p.read(ctx, zone, name) })
+	if err != nil {
+		return err
+	}
+	return present.Check(changes)
 }

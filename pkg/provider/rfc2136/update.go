@@ -42,7 +42,7 @@ func addChange(update *dns.Msg, change provider.Change) error {
 	}
 	absent := func(name string, types ...string) {
 		for _, recordType := range types {
-			if !change.Deletes(name, recordType) {
+			if !change.Deletes(provider.RecordSet{Name: name, Type: recordType}) {
 				update.RRsetNotUsed(header(name, recordType))
 			}
 		}
@@ -51,7 +51,7 @@ func addChange(update *dns.Msg, change provider.Change) error {
 	for _, set := range change.Add {
 		replacing := slices.ContainsFunc(change.Delete, func(s provider.RecordSet) bool { return s.Name == set.Name })
 		switch {
-		case change.Deletes(set.Name, set.Type):
+		case change.Deletes(set):
 		case set.Type != "CNAME":
 			absent(set.Name, set.Type, "CNAME")
 		case replacing:

@@ -17,6 +17,7 @@ import (
 )
 
 const (
+	commonName  = "mcdns"
 	bundleKey   = "ca.crt"
 	nextCertKey = "next.crt"
 	nextKeyKey  = "next.key"
@@ -39,7 +40,7 @@ func newPair(name string, now time.Time, lifetime time.Duration) (*pair, error) 
 	}
 	template := &x509.Certificate{
 		// Some clients look an authority up by its subject alone.
-		Subject: pkix.Name{CommonName: "mcdns", SerialNumber: rand.Text()}, DNSNames: []string{name},
+		Subject: pkix.Name{CommonName: commonName, SerialNumber: rand.Text()}, DNSNames: []string{name},
 		NotBefore: now.Add(-backdating), NotAfter: now.Add(lifetime),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
@@ -55,15 +56,18 @@ func newPair(name string, now time.Time, lifetime time.Duration) (*pair, error) 
 	return p, err
 }
 
-// usablePair returns nil for a pair that is damaged, expired, for another name,
-// or signed by somebody else.
+// usablePair returns nil for a pair that is damaged, expired, or for another name.
 func usablePair(certPEM, keyPEM []byte, name string, now time.Time) *pair {
 	parsed, err := tls.X509KeyPair(certPEM, keyPEM)
-	if err != nil || parsed.Leaf.VerifyHostname(name) != nil || !now.Before(parsed.Leaf.NotAfter) ||
-		!bytes.Equal(parsed.Leaf.RawIssuer, parsed.Leaf.RawSubject) {
+	if err != nil || parsed.Leaf.VerifyHostname(name) != nil || !now.Before(parsed.Leaf.NotAfter) {
 		return nil
 	}
 	return &pair{certPEM: certPEM, keyPEM: keyPEM, leaf: parsed.Leaf}
+}
+
+// isGiven reports whether somebody else made a pair.
+func (p *pair) isGiven() bool {
+	return p != nil && (p.leaf.Subject.CommonName != commonName || p.leaf.Subject.SerialNumber == "")
 }
 
 func (p *pair) made() time.Time { return p.leaf.NotBefore.Add(backdating) }
@@ -74,6 +78,9 @@ func (p *pair) made() time.Time { return p.leaf.NotBefore.Add(backdating) }
 func advance(data map[string][]byte, serving []byte, name string, now time.Time, lifetime time.Duration) (_ map[string][]byte, err error) {
 	current := usablePair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], name, now)
 	next := usablePair(data[nextCertKey], data[nextKeyKey], name, now)
+	if current.isGiven() {
+		return data, nil
+	}
 	previous := serving
 	if next != nil {
 		period, age := min(lifetime, next.leaf.NotAfter.Sub(next.made()))/3, now.Sub(next.made())

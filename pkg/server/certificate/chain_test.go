@@ -63,3 +63,12 @@ func TestAnUnusableSecretIsReplaced(t *testing.T) {
 		assert.False(t, trusts(t, data["ca.crt"], inUse.certPEM, now), "a replaced key is not trusted for long")
 	}
 }
+
+func TestAGivenCertificateIsLeftAlone(t *testing.T) {
+	cert, key, err := certutil.GenerateSelfSignedCertKey(name, nil, nil)
+	require.NoError(t, err)
+	given := map[string][]byte{"tls.crt": cert, "tls.key": key}
+	data, err := advance(given, nil, name, time.Now(), lifetime)
+	require.NoError(t, err)
+	assert.Equal(t, given, data)
+}

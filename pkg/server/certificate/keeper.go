@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -75,13 +76,18 @@ func (k *Keeper) sync(ctx context.Context) error {
 	}); err != nil {
 		return fmt.Errorf("keeping Secret %s/%s, which needs get, create and update: %w", k.config.Namespace, k.config.Secret, err)
 	}
-	if serving, _ := k.CurrentCertKeyContent(); serving == nil || bytes.Contains(k.trusted, data[corev1.TLSCertKey]) {
-		k.serve(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
+	cert, bundle := data[corev1.TLSCertKey], data[bundleKey]
+	if serving, _ := k.CurrentCertKeyContent(); serving == nil || bytes.Contains(k.trusted, cert) {
+		k.serve(cert, data[corev1.TLSPrivateKeyKey])
 	}
-	if err := retry.OnError(retry.DefaultRetry, lostRace, func() error { return k.syncAPIService(ctx, data[bundleKey]) }); err != nil {
+	// A certificate that somebody has put into the Secret comes with no overlap.
+	if serving, _ := k.CurrentCertKeyContent(); !bytes.Contains(bundle, cert) {
+		bundle = bytes.Join(slices.CompactFunc([][]byte{bundle, cert, serving}, bytes.Equal), []byte("\n"))
+	}
+	if err := retry.OnError(retry.DefaultRetry, lostRace, func() error { return k.syncAPIService(ctx, bundle) }); err != nil {
 		return fmt.Errorf("keeping the caBundle of APIService %s, which needs get and patch: %w", hostapi.APIServiceName, err)
 	}
-	k.trusted = data[bundleKey]
+	k.trusted = bundle
 	return nil
 }
 

@@ -97,14 +97,16 @@ const (
 
 // Reasons of the Published condition, beside ReasonConflict.
 const (
-	ReasonPublished     = "Published"
-	ReasonPending       = "Pending"
-	ReasonNoZone        = "NoZone"
-	ReasonProviderError = "ProviderError"
-	ReasonUnsupported   = "Unsupported"
-	ReasonRemovalHeld   = "RemovalHeld"
-	ReasonDryRun        = "DryRun"
-	ReasonHandedBack    = "HandedBack"
+	ReasonPublished        = "Published"
+	ReasonPending          = "Pending"
+	ReasonNoZone           = "NoZone"
+	ReasonProviderError    = "ProviderError"
+	ReasonUnsupported      = "Unsupported"
+	ReasonTooManyValues    = "TooManyValues"
+	ReasonRemovalHeld      = "RemovalHeld"
+	ReasonMigrationPending = "MigrationPending"
+	ReasonDryRun           = "DryRun"
+	ReasonHandedBack       = "HandedBack"
 )
 
 // Reasons of the DeletionsHeld condition.

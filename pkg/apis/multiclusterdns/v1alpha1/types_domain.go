@@ -28,7 +28,8 @@ type Domain struct {
 	// +optional
 	NameServer string `json:"nameServer,omitempty"`
 	// fallback says what a zone or region name holds while no cluster there
-	// serves. It defaults to CNAME.
+	// serves. It defaults to CNAME, or to Copy where a DNS provider cannot change
+	// a name's type without a gap.
 	// +optional
 	Fallback Fallback `json:"fallback,omitempty"`
 	// status is computed when it is read. Writes to it are ignored.

@@ -1,0 +1,177 @@
+// Package aws publishes to Amazon Route 53.
+package aws
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"golang.org/x/time/rate"
+
+	"github.com/mcdns/mcdns/pkg/provider"
+)
+
+const (
+	maxBatchValues = 1000
+	maxBatchBytes  = 32_000
+	// Old and new values of both address types must fit in one batch.
+	maxValues     = 200
+	zonesPerQuery = 10
+)
+
+// Config says which zones to use, and as whom. All but Batch are optional.
+type Config struct {
+	// ZoneType is public or private, and each of ZoneTags is KEY or KEY=VALUE.
+	ZoneType string
+	ZoneTags []string
+
+	Profile, CredentialsFile string
+	Role, ExternalID         string
+	Endpoint                 string
+	TLS                      provider.TLS
+
+	EvaluateTargetHealth bool
+	Batch                int
+	Pace                 time.Duration
+	// RequestsPerSecond paces all requests, whose limit is the whole account's.
+	RequestsPerSecond float64
+}
+
+type route53DNS struct {
+	Config
+	limiter *rate.Limiter
+	client  provider.Renewable[*route53.Client]
+}
+
+var _ provider.Adjuster = (*route53DNS)(nil)
+
+// New returns the adapter. It makes no request.
+func New(config Config) (provider.Provider, error) {
+	r := &route53DNS{Config: config, limiter: rate.NewLimiter(rate.Limit(cmp.Or(config.RequestsPerSecond, math.MaxFloat64)), 10)}
+	r.client.Make = r.newClient
+	_, err := config.TLS.Config()
+	if config.Endpoint != "" && err == nil {
+		_, err = provider.BaseURL("--aws-endpoint-url", config.Endpoint)
+	}
+	return r, err
+}
+
+func (r *route53DNS) Limits() provider.Limits {
+	return provider.Limits{Batch: r.Batch, Values: maxValues, Pace: r.Pace}
+}
+
+func (r *route53DNS) Zones(ctx context.Context) (zones []provider.Zone, _ error) {
+	for input := (&route53.ListHostedZonesInput{}); ; {
+		page, err := call(ctx, r, (*route53.Client).ListHostedZones, input)
+		if err != nil {
+			return nil, err
+		}
+		for _, z := range page.HostedZones {
+			id, zoneType := path.Base(aws.ToString(z.Id)), "public"
+			if z.Config != nil && z.Config.PrivateZone {
+				zoneType = "private"
+			}
+			// Another service's zone takes no changes.
+			if cmp.Or(r.ZoneType, zoneType) == zoneType && z.LinkedService == nil {
+				zones = append(zones, provider.Zone{Name: nameOf(z.Name), ID: id, Qualifier: zoneType + " " + id, Private: zoneType == "private"})
+			}
+		}
+		if input.Marker = page.NextMarker; !page.IsTruncated {
+			return r.withTags(ctx, zones)
+		}
+	}
+}
+
+func (r *route53DNS) withTags(ctx context.Context, zones []provider.Zone) ([]provider.Zone, error) {
+	if len(r.ZoneTags) == 0 {
+		return zones, nil
+	}
+	tags := map[string][]string{}
+	for some := range slices.Chunk(zones, zonesPerQuery) {
+		input := &route53.ListTagsForResourcesInput{ResourceType: types.TagResourceTypeHostedzone}
+		for _, zone := range some {
+			input.ResourceIds = append(input.ResourceIds, zone.ID)
+		}
+		reply, err := call(ctx, r, (*route53.Client).ListTagsForResources, input)
+		if err != nil {
+			return nil, err
+		}
+		for _, set := range reply.ResourceTagSets {
+			for _, tag := range set.Tags {
+				id, key := aws.ToString(set.ResourceId), aws.ToString(tag.Key)
+				tags[id] = append(tags[id], key, key+"="+aws.ToString(tag.Value))
+			}
+		}
+	}
+	return slices.DeleteFunc(zones, func(zone provider.Zone) bool {
+		return slices.ContainsFunc(r.ZoneTags, func(wanted string) bool { return !slices.Contains(tags[zone.ID], wanted) })
+	}), nil
+}
+
+func (r *route53DNS) Records(ctx context.Context, zone provider.Zone) ([]provider.RecordSet, error) {
+	sets, err := r.read(ctx, zone, "")
+	return sets, cmp.Or(err, provider.CheckWhole(sets))
+}
+
+// read returns the sets of one name, or of all if that is empty.
+func (r *route53DNS) read(ctx context.Context, zone provider.Zone, name string) (sets []provider.RecordSet, _ error) {
+	input := &route53.ListResourceRecordSetsInput{HostedZoneId: &zone.ID}
+	if name != "" {
+		input.StartRecordName, input.MaxItems = new(strings.Replace(name, "*", `\052`, 1)+"."), new(int32(10))
+	}
+	for {
+		page, err := call(ctx, r, (*route53.Client).ListResourceRecordSets, input)
+		if err != nil {
+			return nil, err
+		}
+		for _, native := range page.ResourceRecordSets {
+			if set := fromRoute53(native); name == "" || set.Name == name {
+				sets = append(sets, set)
+			}
+		}
+		if !page.IsTruncated || (name != "" && nameOf(page.NextRecordName) != name) {
+			return sets, nil
+		}
+		input.StartRecordName, input.StartRecordType, input.StartRecordIdentifier = page.NextRecordName, page.NextRecordType, page.NextRecordIdentifier
+	}
+}
+
+// Apply never uses UPSERT, which overwrites anything: a DELETE must match, and a CREATE be new.
+func (r *route53DNS) Apply(ctx context.Context, zone provider.Zone, changes []provider.Change) error {
+	var batch types.ChangeBatch
+	values, size := 0, 0
+	for _, change := range changes {
+		for i, set := range slices.Concat(change.Delete, change.Add) {
+			native, err := toRoute53(set)
+			if err != nil {
+				return err
+			}
+			action := types.ChangeActionCreate
+			if i < len(change.Delete) {
+				action = types.ChangeActionDelete
+			}
+			batch.Changes, values = append(batch.Changes, types.Change{Action: action, ResourceRecordSet: native}), values+len(set.Values)
+			for _, record := range native.ResourceRecords {
+				size += len(*record.Value)
+			}
+		}
+	}
+	if values > maxBatchValues || size > maxBatchBytes {
+		return fmt.Errorf("%w: the change is over the %d values or %d characters that Route 53 takes", provider.ErrRefused, maxBatchValues, maxBatchBytes)
+	}
+	if err := provider.CheckFew(ctx, changes, func(ctx context.Context, name string) ([]provider.RecordSet, error) { return r.read(ctx, zone, name) }); err != nil {
+		return err
+	}
+	// The retry of a write that did land would look like a conflict.
+	_, err := call(ctx, r, (*route53.Client).ChangeResourceRecordSets, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone.ID, ChangeBatch: &batch},
+		func(o *route53.Options) { o.Retryer = aws.NopRetryer{} })
+	return err
+}

@@ -1,0 +1,101 @@
+package cloudflare
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/miekg/dns"
+
+	"github.com/mcdns/mcdns/pkg/dnsname"
+	"github.com/mcdns/mcdns/pkg/provider"
+	"github.com/mcdns/mcdns/pkg/rrdata"
+)
+
+const (
+	proxiedSetting = "external-dns.alpha.kubernetes.io/cloudflare-proxied"
+	// automaticTTL is the only one that a proxied record has.
+	automaticTTL = 1
+)
+
+// record is one value.
+type record struct {
+	ID       string   `json:"id,omitempty"`
+	Name     string   `json:"name,omitempty"`
+	Type     string   `json:"type,omitempty"`
+	TTL      uint32   `json:"ttl,omitempty"`
+	Content  string   `json:"content,omitempty"`
+	Priority *uint16  `json:"priority,omitempty"`
+	Proxied  *bool    `json:"proxied,omitempty"`
+	Data     *srvData `json:"data,omitempty"`
+}
+
+// srvData has wide numbers because other types use the same keys.
+type srvData struct {
+	Priority float64 `json:"priority"`
+	Weight   float64 `json:"weight"`
+	Port     float64 `json:"port"`
+	Target   string  `json:"target"`
+}
+
+func canBeProxied(recordType string) bool {
+	return recordType == "A" || recordType == "AAAA" || recordType == "CNAME"
+}
+
+func (c *cloudflare) Adjust(_ context.Context, _ provider.Zone, sets []provider.RecordSet) ([]provider.RecordSet, map[string]error, error) {
+	return provider.AdjustEach(sets, func(set provider.RecordSet) ([]provider.RecordSet, error) {
+		if err := provider.Knows(set, proxiedSetting); err != nil {
+			return nil, err
+		}
+		proxied, err := strconv.ParseBool(cmp.Or(set.Settings[proxiedSetting], strconv.FormatBool(c.Proxied && canBeProxied(set.Type))))
+		switch set.Settings = nil; {
+		case err != nil:
+			return nil, errors.New(proxiedSetting + " must be true or false")
+		case proxied && !canBeProxied(set.Type):
+			return nil, errors.New("only A, AAAA and CNAME records can be proxied")
+		case proxied:
+			set.TTL, set.Settings = automaticTTL, map[string]string{proxiedSetting: "true"}
+		}
+		return []provider.RecordSet{set}, nil
+	})
+}
+
+func (r record) toSet() provider.RecordSet {
+	text := r.Content
+	switch {
+	case r.Type == "MX" && r.Priority != nil:
+		text = fmt.Sprint(*r.Priority, " ", r.Content)
+	case r.Type == "SRV" && r.Data != nil:
+		text = fmt.Sprint(r.Data.Priority, r.Data.Weight, r.Data.Port, " ", r.Data.Target)
+	}
+	value := rrdata.CanonicalOrPlain(r.Type, text)
+	set := provider.RecordSet{Name: rrdata.Name(r.Name), Type: r.Type, TTL: r.TTL, Values: []string{value}, Native: []string{r.ID + " " + value}}
+	if name, err := dnsname.Canonical(r.Name, dnsname.Wildcard|dnsname.Underscore); err == nil {
+		set.Name = name
+	}
+	if r.Proxied != nil && *r.Proxied {
+		set.Settings = map[string]string{proxiedSetting: "true"}
+	}
+	return set
+}
+
+func toRecord(set provider.RecordSet, value string) (record, error) {
+	r := record{Name: set.Name, Type: set.Type, TTL: set.TTL, Content: value}
+	if canBeProxied(set.Type) {
+		r.Proxied = new(set.Settings[proxiedSetting] != "")
+	}
+	rr, err := rrdata.ToRR(set.Name, set.Type, set.TTL, value)
+	switch rr := rr.(type) {
+	case nil:
+		return r, fmt.Errorf("%w: %w", provider.ErrRefused, err)
+	case *dns.TXT:
+		r.Content = rrdata.Text(rr)
+	case *dns.MX:
+		r.Priority, r.Content = &rr.Preference, rrdata.Name(rr.Mx)
+	case *dns.SRV:
+		r.Content, r.Data = "", &srvData{Priority: float64(rr.Priority), Weight: float64(rr.Weight), Port: float64(rr.Port), Target: rrdata.Name(rr.Target)}
+	}
+	return r, nil
+}

@@ -1,0 +1,169 @@
+// Package google publishes to Google Cloud DNS.
+package google
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	oauthgoogle "golang.org/x/oauth2/google"
+
+	"github.com/mcdns/mcdns/pkg/provider"
+	"github.com/mcdns/mcdns/pkg/rrdata"
+)
+
+const (
+	// DefaultEndpoint is that of the public cloud.
+	DefaultEndpoint = "https://dns.googleapis.com"
+
+	maxSets      = 1000
+	maxDataBytes = 100_000
+	maxValues    = 100
+)
+
+// Config says which zones to use, and as whom.
+type Config struct {
+	// Project is that of the credentials if it is empty, and Visibility any.
+	Project, Visibility string
+	// CredentialsFile, if set, takes the place of the default credentials.
+	CredentialsFile string
+	Endpoint        string
+	Batch           int
+	Pace            time.Duration
+	TLS             provider.TLS
+}
+
+type cloudDNS struct {
+	Config
+	client      *http.Client
+	credentials provider.Renewable[*oauthgoogle.Credentials]
+}
+
+type rrset struct {
+	Name    string   `json:"name"`
+	Type    string   `json:"type"`
+	TTL     uint32   `json:"ttl"`
+	RRDatas []string `json:"rrdatas"`
+}
+
+type change struct {
+	Additions []rrset `json:"additions,omitempty"`
+	Deletions []rrset `json:"deletions,omitempty"`
+}
+
+// page is one of either list.
+type page struct {
+	RRSets       []rrset
+	ManagedZones []struct {
+		Name, DNSName, Visibility string
+		// Zones with one of these hold no records.
+		ForwardingConfig, PeeringConfig, ServiceDirectoryConfig, ReverseLookupConfig *struct{}
+	}
+	NextPageToken string
+}
+
+// New returns the adapter. It makes no request.
+func New(config Config) (_ provider.Provider, err error) {
+	if config.Endpoint, err = provider.BaseURL("--google-endpoint", config.Endpoint); err != nil {
+		return nil, err
+	}
+	g := &cloudDNS{Config: config}
+	g.credentials.Make = g.findCredentials
+	g.client, err = provider.NewHTTPClient(config.TLS)
+	return g, err
+}
+
+func (g *cloudDNS) Limits() provider.Limits {
+	return provider.Limits{Batch: g.Batch, Values: maxValues, Pace: g.Pace}
+}
+
+func (g *cloudDNS) eachPage(ctx context.Context, path string, query url.Values, visit func(page)) error {
+	for {
+		var p page
+		if err := call(ctx, g, http.MethodGet, path+"?"+query.Encode(), nil, &p); err != nil {
+			return err
+		}
+		if visit(p); p.NextPageToken == "" {
+			return nil
+		}
+		query.Set("pageToken", p.NextPageToken)
+	}
+}
+
+func (g *cloudDNS) Zones(ctx context.Context) (zones []provider.Zone, err error) {
+	err = g.eachPage(ctx, "", url.Values{}, func(p page) {
+		for _, z := range p.ManagedZones {
+			visibility := cmp.Or(z.Visibility, "public")
+			if cmp.Or(g.Visibility, visibility) == visibility && cmp.Or(z.ForwardingConfig, z.PeeringConfig, z.ServiceDirectoryConfig, z.ReverseLookupConfig) == nil {
+				zones = append(zones, provider.Zone{Name: rrdata.Name(z.DNSName), ID: z.Name, Qualifier: visibility + " " + z.Name, Private: visibility == "private"})
+			}
+		}
+	})
+	return zones, err
+}
+
+func (g *cloudDNS) Records(ctx context.Context, zone provider.Zone) ([]provider.RecordSet, error) {
+	sets, err := g.read(ctx, zone, url.Values{})
+	return sets, cmp.Or(err, provider.CheckWhole(sets))
+}
+
+func (g *cloudDNS) read(ctx context.Context, zone provider.Zone, query url.Values) (sets []provider.RecordSet, err error) {
+	err = g.eachPage(ctx, "/"+url.PathEscape(zone.ID)+"/rrsets", query, func(p page) {
+		for _, r := range p.RRSets {
+			set := provider.RecordSet{Name: rrdata.Name(r.Name), Type: r.Type, TTL: r.TTL, Native: r.RRDatas}
+			for _, text := range r.RRDatas {
+				set.Values = append(set.Values, rrdata.Canonical(r.Type, text))
+			}
+			if slices.Sort(set.Values); set.Values == nil {
+				set.Values = []string{"(a routing policy)"}
+			}
+			sets = append(sets, set)
+		}
+	})
+	return sets, err
+}
+
+// Apply rests on Cloud DNS's own checks: a deletion must match, and an addition be new.
+func (g *cloudDNS) Apply(ctx context.Context, zone provider.Zone, changes []provider.Change) error {
+	var body change
+	size := 0
+	appendAll := func(to *[]rrset, sets []provider.RecordSet) error {
+		for _, set := range sets {
+			texts, err := set.Texts()
+			if err != nil {
+				return err
+			}
+			*to, size = append(*to, rrset{Name: set.Name + ".", Type: set.Type, TTL: set.TTL, RRDatas: texts}), size+len(strings.Join(texts, ""))
+		}
+		return nil
+	}
+	for _, c := range changes {
+		if err := errors.Join(appendAll(&body.Deletions, c.Delete), appendAll(&body.Additions, c.Add)); err != nil {
+			return err
+		}
+	}
+	if max(len(body.Additions), len(body.Deletions)) > maxSets || size > maxDataBytes {
+		return fmt.Errorf("%w: the change is over the %d bytes or %d sets that Cloud DNS takes", provider.ErrRefused, maxDataBytes, maxSets)
+	}
+	if err := provider.CheckFew(ctx, changes, func(ctx context.Context, name string) ([]provider.RecordSet, error) {
+		return g.read(ctx, zone, url.Values{"name": {name + "."}})
+	}); err != nil {
+		return err
+	}
+	payload, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	var made struct{ Status string }
+	if err := call(ctx, g, http.MethodPost, "/"+url.PathEscape(zone.ID)+"/changes", payload, &made); err != nil || made.Status != "" {
+		return err
+	}
+	return errors.New("its reply is no change")
+}

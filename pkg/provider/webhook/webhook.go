@@ -1,0 +1,207 @@
+// Package webhook publishes through any provider that speaks external-dns's webhook protocol.
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/mcdns/mcdns/pkg/dnsname"
+	"github.com/mcdns/mcdns/pkg/provider"
+)
+
+const (
+	mediaType = "application/external.dns.webhook+json;version=1"
+	batchSize = 200
+)
+
+// Config says where the webhook is, and what it can do.
+type Config struct {
+	URL string
+	// Domains stand for its zones if it names none.
+	Domains []string
+	// Settings are those that it honours. The protocol has no way of asking.
+	Settings []string
+	TLS      provider.TLS
+}
+
+type webhook struct {
+	Config
+	client *http.Client
+
+	mu     sync.Mutex
+	filter filter
+	ttls   map[place]ttl
+}
+
+var _ provider.Adjuster = (*webhook)(nil)
+
+type changeSet struct {
+	Create    []endpoint `json:"create,omitempty"`
+	UpdateOld []endpoint `json:"updateOld,omitempty"`
+	UpdateNew []endpoint `json:"updateNew,omitempty"`
+	Delete    []endpoint `json:"delete,omitempty"`
+}
+
+// New returns the adapter. It makes no request.
+func New(config Config) (_ provider.Provider, err error) {
+	if config.URL, err = provider.BaseURL("--webhook-provider-url", config.URL); err != nil {
+		return nil, err
+	}
+	w := &webhook{Config: config, ttls: map[place]ttl{}}
+	w.client, err = provider.NewHTTPClient(config.TLS)
+	return w, err
+}
+
+// Limits has a gap, since the protocol promises neither atomicity nor order. A TTL of 0 would be the provider's default.
+func (*webhook) Limits() provider.Limits {
+	return provider.Limits{Batch: batchSize, MinTTL: 1, Gap: true}
+}
+
+func call[In, Out any](ctx context.Context, w *webhook, path string, in *In, out *Out) (header http.Header, err error) {
+	request := provider.Request{Method: http.MethodGet, URL: w.URL + path, Header: map[string]string{}, Success: http.StatusNoContent}
+	if out != nil {
+		request.Header["Accept"], request.Success = mediaType, http.StatusOK
+	}
+	if in != nil {
+		request.Method, request.Header["Content-Type"] = http.MethodPost, mediaType
+		if request.Body, err = json.Marshal(in); err != nil {
+			return nil, err
+		}
+	}
+	header, err = provider.Call(ctx, w.client, request, out)
+	if reply := (*provider.Reply)(nil); errors.As(err, &reply) {
+		err = cmp.Or(reply.Throttling(), fmt.Errorf("the webhook answers %w: see its log, and check its credentials, permissions and quota", reply))
+	}
+	return header, err
+}
+
+func (w *webhook) Zones(ctx context.Context) (zones []provider.Zone, _ error) {
+	var f filter
+	header, err := call[struct{}](ctx, w, "/", nil, &f)
+	if err != nil {
+		return nil, err
+	}
+	if header.Get("Content-Type") != mediaType {
+		return nil, errors.New("it does not answer with " + mediaType + ": check --webhook-provider-url")
+	}
+	if err := f.prepare(w.Domains); err != nil {
+		return nil, err
+	}
+	for _, name := range f.zones {
+		zones = append(zones, provider.Zone{Name: name, ID: name})
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.filter = f
+	return zones, nil
+}
+
+// list returns all that the webhook has: the protocol knows no less.
+func (w *webhook) list(ctx context.Context) (listed []endpoint, _ error) {
+	if _, err := call[struct{}](ctx, w, "/records", nil, &listed); err != nil {
+		return nil, err
+	}
+	w.learnTTLs(listed)
+	return listed, nil
+}
+
+func (w *webhook) Records(ctx context.Context, zone provider.Zone) ([]provider.RecordSet, error) {
+	listed, err := w.list(ctx)
+	return slices.DeleteFunc(setsOf(listed), func(set provider.RecordSet) bool { return !dnsname.Within(set.Name, zone.Name) }), err
+}
+
+func (w *webhook) present(ctx context.Context) (provider.Present, map[place]endpoint, error) {
+	listed, err := w.list(ctx)
+	present, native := provider.Present{}, map[place]endpoint{}
+	for _, set := range setsOf(listed) {
+		present[set.Name] = append(present[set.Name], set)
+	}
+	for _, e := range listed {
+		e.Targets = append(native[e.place()].Targets, e.Targets...)
+		native[e.place()] = e
+	}
+	return present, native, err
+}
+
+// Apply reads before it writes, since the protocol has no compare-and-swap.
+func (w *webhook) Apply(ctx context.Context, _ provider.Zone, changes []provider.Change) error {
+	present, native, err := w.present(ctx)
+	if err = cmp.Or(err, present.Check(changes)); err != nil {
+		return err
+	}
+	markerOf := map[string]string{}
+	for _, change := range changes {
+		if change.Interim != nil {
+			markerOf[change.Interim.Name] = change.Name
+		}
+	}
+	return provider.Stepwise(ctx, changes, math.MaxInt, func(ctx context.Context, swaps []provider.Swap) error {
+		var body changeSet
+		for _, swap := range swaps {
+			next, err := toEndpoint(*cmp.Or(swap.New, swap.Old))
+			if owned := markerOf[next.DNSName]; owned != "" {
+				next.Labels = map[string]string{"ownedRecord": owned}
+			}
+			// What goes is named as the webhook gave it.
+			switch old := native[next.place()]; {
+			case swap.New == nil:
+				body.Delete = append(body.Delete, old)
+			case err != nil:
+				return err
+			case swap.Old == nil:
+				body.Create = append(body.Create, next)
+			default:
+				body.UpdateOld, body.UpdateNew = append(body.UpdateOld, old), append(body.UpdateNew, next)
+			}
+		}
+		if _, err := call[changeSet, struct{}](ctx, w, "/records", &body, nil); err != nil {
+			return w.judgeFailure(ctx, swaps, err)
+		}
+		for _, e := range slices.Concat(body.Create, body.UpdateNew) {
+			native[e.place()] = e
+			w.noteTTL(e)
+		}
+		return nil
+	})
+}
+
+// judgeFailure looks at the records, since the webhook answers 500 to everything.
+func (w *webhook) judgeFailure(ctx context.Context, swaps []provider.Swap, failure error) error {
+	if reply := (*provider.Reply)(nil); !errors.As(failure, &reply) || reply.Status > http.StatusInternalServerError {
+		return failure
+	}
+	present, native, err := w.present(ctx)
+	verdict := provider.ErrRefused
+	var created changeSet
+	for _, swap := range swaps {
+		now := present.At(*cmp.Or(swap.New, swap.Old)).Values
+		switch none := (&provider.RecordSet{}); {
+		case err != nil:
+			return failure
+		case slices.Equal(now, cmp.Or(swap.Old, none).Values):
+		case swap.Old == nil && slices.Equal(now, swap.New.Values):
+			created.Delete = append(created.Delete, native[place{swap.New.Name, swap.New.Type, swap.New.Identifier}])
+		case slices.Equal(now, cmp.Or(swap.New, none).Values):
+			return failure
+		default:
+			verdict = provider.ErrConflict
+		}
+	}
+	// What has only been made can be taken back, so that the rest is undone too and no marker stands alone.
+	if len(created.Delete) == len(swaps) {
+		return failure
+	}
+	if len(created.Delete) > 0 {
+		if _, err := call[changeSet, struct{}](ctx, w, "/records", &created, nil); err != nil {
+			return failure
+		}
+	}
+	return fmt.Errorf("%w: %w", verdict, failure)
+}

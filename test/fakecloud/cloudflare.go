@@ -1,0 +1,174 @@
+package fakecloud
+
+import (
+	"cmp"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+type cloudflareRecord struct {
+	ID       string         `json:"id"`
+	Name     string         `json:"name"`
+	Type     string         `json:"type"`
+	TTL      uint32         `json:"ttl"`
+	Content  string         `json:"content"`
+	Priority *int           `json:"priority,omitempty"`
+	Proxied  bool           `json:"proxied"`
+	Data     *cloudflareSRV `json:"data,omitempty"`
+}
+
+type cloudflareSRV struct {
+	Priority int    `json:"priority"`
+	Weight   int    `json:"weight"`
+	Port     int    `json:"port"`
+	Target   string `json:"target"`
+}
+
+// Cloudflare takes the secret as an API token.
+func Cloudflare(t testing.TB) *Cloud {
+	return start(t, func(c *Cloud, mux *http.ServeMux) {
+		handle := func(pattern string, serve func(http.ResponseWriter, *http.Request, *Zone) refusal) {
+			mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+				result := unauthenticated
+				if r.Header.Get("Authorization") == "Bearer "+c.faults.Secret {
+					result = serve(w, r, c.zone(r.PathValue("zone")))
+				}
+				refuseAsCloudflare(w, result)
+			})
+		}
+		handle("GET /zones", c.cloudflareZones)
+		handle("GET /zones/{zone}/dns_records", c.cloudflareRecords)
+		handle("POST /zones/{zone}/dns_records/batch", c.cloudflareBatch)
+	})
+}
+
+func refuseAsCloudflare(w http.ResponseWriter, r refusal) {
+	if e, refused := map[refusal]struct {
+		status, code int
+		message      string
+	}{
+		unauthenticated: {401, 10000, "Authentication error"}, denied: {403, 10000, "Authentication error"}, throttled: {429, 971, "Please wait"},
+		quotaFull: {400, 81045, "Record quota exceeded."}, noZone: {404, 7003, "Could not route"}, invalid: {400, 1004, "DNS Validation Error"},
+		exists: {400, 81058, "An identical record already exists."}, missing: {404, 81044, "Record does not exist."}, cnameClash: {400, 81053, "A record with that host already exists."},
+	}[r]; refused {
+		reply(w, e.status, json.RawMessage(fmt.Sprintf(`{"success":false,"result":null,"errors":[{"code":%d,"message":%q}]}`, e.code, e.message)))
+	}
+}
+
+func cloudflarePage[T any](w http.ResponseWriter, r *http.Request, all []T) refusal {
+	page, _ := strconv.Atoi(r.FormValue("page"))
+	size := max(pageSize, len(all)/5)
+	items, _ := pageOf(all, strconv.Itoa((max(page, 1)-1)*size), size)
+	result, _ := json.Marshal(append([]T{}, items...))
+	reply(w, http.StatusOK, json.RawMessage(fmt.Sprintf(`{"success":true,"result":%s,"result_info":{"total_count":%d}}`, result, len(all))))
+	return accepted
+}
+
+func (c *Cloud) cloudflareZones(w http.ResponseWriter, r *http.Request, _ *Zone) refusal {
+	var zones []map[string]string
+	for _, z := range c.zones {
+		zones = append(zones, map[string]string{"id": z.ID, "name": strings.TrimSuffix(z.Name, "."), "type": map[bool]string{true: "internal", false: "full"}[z.Private]})
+	}
+	return cloudflarePage(w, r, zones)
+}
+
+func (*Cloud) cloudflareRecords(w http.ResponseWriter, r *http.Request, z *Zone) refusal {
+	if z == nil {
+		return noZone
+	}
+	name := r.FormValue("name.exact")
+	if name != "" {
+		name += "."
+	}
+	var records []cloudflareRecord
+	for _, set := range z.sorted(name) {
+		for _, text := range set.Data {
+			// An id says what it is of, so that the model needs none.
+			id := hex.EncodeToString([]byte(set.Name + " " + set.Type + " " + text))
+			record := cloudflareRecord{ID: id, Name: strings.TrimSuffix(set.Name, "."), Type: set.Type, TTL: set.TTL, Content: text, Proxied: set.Extra != ""}
+			switch set.Type {
+			case "MX":
+				record.Priority = new(int)
+				_, _ = fmt.Sscan(text, record.Priority, &record.Content)
+			case "SRV":
+				record.Data = &cloudflareSRV{}
+				_, _ = fmt.Sscan(text, &record.Data.Priority, &record.Data.Weight, &record.Data.Port, &record.Data.Target)
+				_, record.Content, _ = strings.Cut(text, " ")
+			}
+			if set.Name != z.Name || (set.Type != "SOA" && set.Type != "NS") {
+				records = append(records, record)
+			}
+		}
+	}
+	return cloudflarePage(w, r, records)
+}
+
+func (c *Cloud) cloudflareBatch(w http.ResponseWriter, r *http.Request, z *Zone) refusal {
+	batch, ok := decode[struct{ Deletes, Patches, Posts []cloudflareRecord }](r)
+	if !ok || len(batch.Deletes)+len(batch.Patches)+len(batch.Posts) > 200 {
+		return invalid
+	}
+	result := c.write(z, func(t *transaction) (result refusal) {
+		for _, record := range batch.Deletes {
+			result = cmp.Or(result, t.dropRecord(record.ID))
+		}
+		for _, record := range batch.Patches {
+			result = cmp.Or(result, t.dropRecord(record.ID), t.addRecord(record))
+		}
+		for _, record := range batch.Posts {
+			result = cmp.Or(result, t.addRecord(record))
+		}
+		return result
+	})
+	if result == accepted {
+		reply(w, http.StatusOK, json.RawMessage(`{"success":true,"result":{}}`))
+	}
+	return result
+}
+
+func (t *transaction) dropRecord(id string) refusal {
+	decoded, _ := hex.DecodeString(id)
+	parts := append(strings.SplitN(string(decoded), " ", 3), "", "")
+	set, _ := t.zone.get(Set{Name: parts[0], Type: parts[1]})
+	at := slices.Index(set.Data, parts[2])
+	if at < 0 {
+		return missing
+	}
+	if set.Data = slices.Delete(slices.Clone(set.Data), at, at+1); len(set.Data) == 0 {
+		set.Extra = ""
+	}
+	t.set(set)
+	return accepted
+}
+
+// addRecord joins whatever set is there.
+func (t *transaction) addRecord(r cloudflareRecord) refusal {
+	text := r.Content
+	switch {
+	case r.Type == "MX" && r.Priority != nil:
+		text = fmt.Sprint(*r.Priority, " ", text)
+	case r.Type == "SRV" && r.Data != nil:
+		text = fmt.Sprint(r.Data.Priority, r.Data.Weight, r.Data.Port, " ", r.Data.Target)
+	case r.Type == "MX", r.Type == "SRV":
+		return invalid
+	}
+	if (r.TTL != 1 && (r.TTL < 60 || r.TTL > 86400)) || (r.Proxied && !slices.Contains([]string{"A", "AAAA", "CNAME"}, r.Type)) {
+		return invalid
+	}
+	set := Set{Name: r.Name + ".", Type: r.Type, TTL: r.TTL}
+	current, _ := t.zone.get(set)
+	if slices.Contains(current.Data, text) {
+		return exists
+	}
+	if set.Data = append(slices.Clone(current.Data), text); r.Proxied {
+		set.TTL, set.Extra = 1, "proxied"
+	}
+	return t.replace(set, math.MaxInt)
+}

@@ -1,0 +1,119 @@
+package fakecloud
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/miekg/dns"
+)
+
+type googleSet struct {
+	Name    string   `json:"name"`
+	Type    string   `json:"type"`
+	TTL     uint32   `json:"ttl"`
+	RRDatas []string `json:"rrdatas"`
+}
+
+// Google is Cloud DNS for the project "p", and the token service at /token. The
+// secret is the id of a service account's key.
+func Google(t testing.TB) *Cloud {
+	return start(t, func(c *Cloud, mux *http.ServeMux) {
+		handle := func(method, path string, serve func(http.ResponseWriter, *http.Request, *Zone) refusal) {
+			mux.HandleFunc(method+" /dns/v1/projects/p/managedZones"+path, func(w http.ResponseWriter, r *http.Request) {
+				result := unauthenticated
+				if r.Header.Get("Authorization") == "Bearer token-"+c.faults.Secret {
+					result = serve(w, r, c.zone(r.PathValue("zone")))
+				}
+				refuseAsGoogle(w, result)
+			})
+		}
+		mux.HandleFunc("POST /token", c.googleToken)
+		handle(http.MethodGet, "", c.googleZones)
+		handle(http.MethodGet, "/{zone}/rrsets", c.googleSets)
+		handle(http.MethodPost, "/{zone}/changes", c.googleChange)
+	})
+}
+
+func refuseAsGoogle(w http.ResponseWriter, r refusal) {
+	if e, refused := map[refusal]struct {
+		status int
+		reason string
+	}{
+		unauthenticated: {401, "authError"}, denied: {403, "forbidden"}, throttled: {403, "rateLimitExceeded"}, quotaFull: {403, "quotaExceeded"},
+		noZone: {404, "notFound"}, invalid: {400, "invalid"}, exists: {409, "alreadyExists"}, missing: {404, "notFound"},
+		mismatch: {412, "conditionNotMet"}, cnameClash: {400, "cnameResourceRecordSetConflict"},
+	}[r]; refused {
+		reply(w, e.status, json.RawMessage(fmt.Sprintf(`{"error":{"code":%d,"message":%q,"errors":[{"reason":%[2]q}]}}`, e.status, e.reason)))
+	}
+}
+
+func (c *Cloud) googleToken(w http.ResponseWriter, r *http.Request) {
+	header, _, _ := strings.Cut(r.FormValue("assertion"), ".")
+	if decoded, _ := base64.RawURLEncoding.DecodeString(header); !strings.Contains(string(decoded), `"kid":"`+c.faults.Secret+`"`) {
+		reply(w, http.StatusBadRequest, map[string]string{"error": "invalid_grant"})
+		return
+	}
+	reply(w, http.StatusOK, json.RawMessage(`{"access_token":"token-`+c.faults.Secret+`","token_type":"Bearer","expires_in":3600}`))
+}
+
+func (c *Cloud) googleZones(w http.ResponseWriter, r *http.Request, _ *Zone) refusal {
+	var page struct {
+		Zones []map[string]string `json:"managedZones"`
+		Next  string              `json:"nextPageToken,omitempty"`
+	}
+	zones, next := pageOf(c.zones, r.FormValue("pageToken"), pageSize)
+	for _, z := range zones {
+		page.Zones = append(page.Zones, map[string]string{"name": z.ID, "dnsName": z.Name, "visibility": map[bool]string{true: "private", false: "public"}[z.Private]})
+	}
+	page.Next = next
+	reply(w, http.StatusOK, page)
+	return accepted
+}
+
+func (*Cloud) googleSets(w http.ResponseWriter, r *http.Request, z *Zone) refusal {
+	if z == nil {
+		return noZone
+	}
+	var page struct {
+		Sets []googleSet `json:"rrsets"`
+		Next string      `json:"nextPageToken,omitempty"`
+	}
+	sets, next := pageOf(z.sorted(r.FormValue("name")), r.FormValue("pageToken"), pageSize)
+	for _, s := range sets {
+		page.Sets = append(page.Sets, googleSet{s.Name, s.Type, s.TTL, s.Data})
+	}
+	page.Next = next
+	reply(w, http.StatusOK, page)
+	return accepted
+}
+
+func (c *Cloud) googleChange(w http.ResponseWriter, r *http.Request, z *Zone) refusal {
+	change, ok := decode[struct{ Additions, Deletions []googleSet }](r)
+	size := 0
+	for _, s := range slices.Concat(change.Additions, change.Deletions) {
+		size += len(strings.Join(s.RRDatas, ""))
+		ok = ok && (!slices.Contains([]string{"CNAME", "MX", "NS", "SRV"}, s.Type) || !slices.ContainsFunc(s.RRDatas, func(d string) bool { return !dns.IsFqdn(d) }))
+	}
+	if !ok || len(change.Additions) > 1000 || len(change.Deletions) > 1000 || size > 100_000 {
+		return invalid
+	}
+	result := c.write(z, func(t *transaction) (result refusal) {
+		for _, s := range change.Deletions {
+			result = cmp.Or(result, t.removeExactly(Set{Name: s.Name, Type: s.Type, TTL: s.TTL, Data: s.RRDatas}))
+		}
+		for _, s := range change.Additions {
+			result = cmp.Or(result, t.create(Set{Name: s.Name, Type: s.Type, TTL: s.TTL, Data: s.RRDatas}, 100))
+		}
+		return result
+	})
+	if result == accepted {
+		reply(w, http.StatusOK, map[string]string{"kind": "dns#change", "status": "pending"})
+	}
+	return result
+}

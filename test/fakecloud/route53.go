@@ -1,0 +1,188 @@
+package fakecloud
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+)
+
+type route53Set struct {
+	Name, Type    string
+	SetIdentifier string `xml:",omitempty"`
+	TTL           *uint32
+	Records       []struct{ Value string } `xml:"ResourceRecords>ResourceRecord"`
+	route53Extra
+}
+
+// route53Extra is kept as JSON in Set.Extra.
+type route53Extra struct {
+	Weight      *uint8 `json:",omitempty"`
+	AliasTarget *struct {
+		HostedZoneID         string `xml:"HostedZoneId"`
+		DNSName              string
+		EvaluateTargetHealth bool
+	} `json:",omitempty"`
+}
+
+// Route53 takes the secret as the id of an access key. It checks no signature.
+func Route53(t testing.TB) *Cloud {
+	return start(t, func(c *Cloud, mux *http.ServeMux) {
+		handle := func(pattern string, serve func(*http.Request, *Zone) (string, refusal)) {
+			mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+				body, result := "", unauthenticated
+				if strings.Contains(r.Header.Get("Authorization"), "Credential="+c.faults.Secret+"/") {
+					body, result = serve(r, c.zone(r.PathValue("zone")))
+				}
+				status, complaint := refuseAsRoute53(result)
+				w.WriteHeader(status)
+				_, _ = io.WriteString(w, cmp.Or(complaint, body))
+			})
+		}
+		handle("GET /2013-04-01/hostedzone", c.route53Zones)
+		handle("GET /2013-04-01/hostedzone/{zone}/rrset", c.route53Sets)
+		handle("POST /2013-04-01/hostedzone/{zone}/rrset", c.route53Change)
+	})
+}
+
+func refuseAsRoute53(r refusal) (int, string) {
+	if r == exists {
+		return http.StatusBadRequest, "<InvalidChangeBatch><Messages><Message>Tried to create resource record set but it already exists</Message></Messages></InvalidChangeBatch>"
+	}
+	e, refused := map[refusal]struct {
+		status        int
+		code, message string
+	}{
+		unauthenticated: {403, "ExpiredToken", "The security token included in the request is expired"},
+		denied:          {403, "AccessDenied", "User is not authorized to perform: route53:ChangeResourceRecordSets"},
+		throttled:       {400, "Throttling", "Rate exceeded"},
+		quotaFull:       {400, "InvalidChangeBatch", "Limit of resource record sets exceeded"},
+		noZone:          {404, "NoSuchHostedZone", "No hosted zone found"},
+		invalid:         {400, "InvalidChangeBatch", "Invalid Resource Record"},
+		missing:         {400, "InvalidChangeBatch", "Tried to delete resource record set but it was not found"},
+		mismatch:        {400, "InvalidChangeBatch", "Tried to delete resource record set but the values provided do not match the current values"},
+		cnameClash:      {400, "InvalidChangeBatch", "RRSet is not permitted as it conflicts with other records with the same DNS name"},
+	}[r]
+	if !refused {
+		return http.StatusOK, ""
+	}
+	return e.status, fmt.Sprintf("<ErrorResponse><Error><Code>%s</Code><Message>%s</Message></Error><RequestId>%s</RequestId></ErrorResponse>", e.code, e.message, rand.Text())
+}
+
+func (c *Cloud) route53Zones(r *http.Request, _ *Zone) (string, refusal) {
+	zones, next := pageOf(c.zones, r.FormValue("marker"), pageSize)
+	body := ""
+	for _, z := range zones {
+		body += fmt.Sprintf("<HostedZone><Id>/hostedzone/%s</Id><Name>%s</Name><Config><PrivateZone>%t</PrivateZone></Config></HostedZone>", z.ID, z.Name, z.Private)
+	}
+	return fmt.Sprintf("<R><HostedZones>%s</HostedZones><IsTruncated>%t</IsTruncated><NextMarker>%s</NextMarker></R>", body, next != "", next), accepted
+}
+
+// changeBase rewrites the numeric escapes of text, which Route 53 has in octal.
+func changeBase(text string, from, to int) (rewritten string) {
+	for {
+		before, rest, found := strings.Cut(text, `\`)
+		if rewritten += before; !found || rest == "" {
+			return rewritten
+		}
+		if code, err := strconv.ParseUint(rest[:min(3, len(rest))], from, 8); err == nil {
+			rewritten, text = rewritten+fmt.Sprintf(`\%03s`, strconv.FormatUint(code, to)), rest[min(3, len(rest)):]
+		} else {
+			rewritten, text = rewritten+`\`+rest[:1], rest[1:]
+		}
+	}
+}
+
+func (s route53Set) toSet() Set {
+	set := Set{Name: dns.CanonicalName(strings.ReplaceAll(s.Name, `\052`, "*")), Type: s.Type, Identifier: s.SetIdentifier, TTL: *cmp.Or(s.TTL, new(uint32))}
+	for _, record := range s.Records {
+		set.Data = append(set.Data, changeBase(record.Value, 8, 10))
+	}
+	if extra, _ := json.Marshal(s.route53Extra); len(extra) > len("{}") {
+		set.Extra = string(extra)
+	}
+	return set
+}
+
+func toRoute53(set Set) route53Set {
+	s := route53Set{Name: strings.ReplaceAll(set.Name, "*", `\052`), Type: set.Type, SetIdentifier: set.Identifier}
+	if _ = json.Unmarshal([]byte(set.Extra), &s.route53Extra); s.AliasTarget == nil {
+		s.TTL = &set.TTL
+	}
+	for _, text := range set.Data {
+		s.Records = append(s.Records, struct{ Value string }{changeBase(text, 10, 8)})
+	}
+	return s
+}
+
+func (c *Cloud) route53Sets(r *http.Request, z *Zone) (string, refusal) {
+	if z == nil {
+		return "", noZone
+	}
+	sets := z.sorted("")
+	from, _ := slices.BinarySearchFunc(sets, route53Set{Name: r.FormValue("name"), Type: r.FormValue("type"), SetIdentifier: r.FormValue("identifier")}.toSet(), compare)
+	if r.FormValue("name") == "" {
+		from = 0
+	}
+	var page struct {
+		XMLName                                              xml.Name     `xml:"ListResourceRecordSetsResponse"`
+		Sets                                                 []route53Set `xml:"ResourceRecordSets>ResourceRecordSet"`
+		IsTruncated                                          bool
+		NextRecordName, NextRecordType, NextRecordIdentifier string `xml:",omitempty"`
+	}
+	asked, _ := strconv.Atoi(r.FormValue("maxitems"))
+	size := min(max(pageSize, len(sets)/5), cmp.Or(asked, 300))
+	for _, set := range sets[from:min(len(sets), from+size)] {
+		page.Sets = append(page.Sets, toRoute53(set))
+	}
+	if page.IsTruncated = from+size < len(sets); page.IsTruncated {
+		next := toRoute53(sets[from+size])
+		page.NextRecordName, page.NextRecordType, page.NextRecordIdentifier = next.Name, next.Type, next.SetIdentifier
+	}
+	body, err := xml.Marshal(page)
+	assert.NoError(c.t, err)
+	return string(body), accepted
+}
+
+func (c *Cloud) route53Change(r *http.Request, z *Zone) (string, refusal) {
+	var request struct {
+		Changes []struct {
+			Action string
+			Set    route53Set `xml:"ResourceRecordSet"`
+		} `xml:"ChangeBatch>Changes>Change"`
+	}
+	ok, values, size := xml.NewDecoder(r.Body).Decode(&request) == nil, 0, 0
+	for _, change := range request.Changes {
+		s := change.Set
+		ok = ok && (s.Weight == nil) == (s.SetIdentifier == "") && (s.AliasTarget == nil) == (s.TTL != nil) && (s.AliasTarget == nil) == (len(s.Records) > 0)
+		for _, record := range s.Records {
+			values, size, ok = values+1, size+len(record.Value), ok && len(record.Value) <= 4000
+		}
+	}
+	if !ok || len(request.Changes) == 0 || values > 1000 || size > 32_000 {
+		return "", invalid
+	}
+	return "<R><ChangeInfo><Id>/change/C</Id><Status>PENDING</Status></ChangeInfo></R>", c.write(z, func(t *transaction) (result refusal) {
+		for _, change := range request.Changes {
+			switch change.Action {
+			case "CREATE":
+				result = cmp.Or(result, t.create(change.Set.toSet(), 400))
+			case "DELETE":
+				result = cmp.Or(result, t.removeExactly(change.Set.toSet()))
+			default:
+				c.t.Errorf("%s overwrites what is there, whoever wrote it", change.Action)
+			}
+		}
+		return result
+	})
+}
