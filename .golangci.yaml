@@ -95,7 +95,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/nameserver, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/view, desc: it is a layer above}
         member:
-          files: ["**/pkg/member/**", "**/pkg/lookup/**", "**/pkg/hostapi/**", "!$test"]
+          files: ["**/pkg/member/**", "**/pkg/lookup/**", "**/pkg/hostapi/**", "**/pkg/probe/**", "!$test"]
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}
@@ -127,6 +127,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/lookup, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/hostapi, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/probe, desc: it is a layer above}
             - {pkg: k8s.io/client-go, desc: records is pure}
             - {pkg: net/http, desc: records is pure}
             - {pkg: os, desc: records is pure}
@@ -148,6 +149,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/lookup, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/hostapi, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/probe, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/records, desc: it is a layer above}
         dnsname:
           files: ["**/pkg/dnsname/**", "**/pkg/rrdata/**", "!$test"]
@@ -167,6 +169,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/member, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/lookup, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/hostapi, desc: it is a layer above}
+            - {pkg: github.com/mcdns/mcdns/pkg/probe, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/records, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/apis, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/generated, desc: it is a layer above}

@@ -9,7 +9,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [multiclusterdns.kubefed.io]
-    resources: [dnsendpoints, dnsendpoints/explanation, domains, ingressdnsrecords, memberclusters, servicednsrecords]
+    resources: [dnsendpoints, dnsendpoints/explanation, domains, ingressdnsrecords, memberclusters, routednsrecords, servicednsrecords]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -21,7 +21,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [multiclusterdns.kubefed.io]
-    resources: [dnsendpoints, ingressdnsrecords, servicednsrecords]
+    resources: [dnsendpoints, ingressdnsrecords, routednsrecords, servicednsrecords]
     verbs: [create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -13,3 +13,7 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
     verbs: [list, watch]
+  # Only for RouteDNSRecords.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways, grpcroutes, httproutes]
+    verbs: [list, watch]

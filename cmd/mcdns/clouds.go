@@ -19,7 +19,7 @@ import (
 
 // The paces leave a quarter or more of each rate limit to urgent changes.
 const (
-	cloudflarePace   = 2 * time.Second
+	cloudflarePace   = 3 * time.Second
 	azurePace        = 800 * time.Millisecond
 	azurePrivatePace = 2700 * time.Millisecond
 )

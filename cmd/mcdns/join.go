@@ -67,6 +67,7 @@ func newJoinCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&o.Server, "server", "", "URL at which the host reaches the member, if not that of --member-context.")
 	flags.StringVar(&caFile, "certificate-authority", "", "File of the authority that signed the member's certificate at that URL.")
+	flags.BoolVar(&o.Drained, "drained", false, "Send it no traffic until mcdns undrain.")
 	flags.StringToStringVar(&o.Labels, "labels", nil, "Labels of the MemberCluster, for records' selectors.")
 	flags.BoolVar(&o.Force, "force", false, "Take over a member that was not made by join, even if its server differs.")
 	flags.DurationVar(&o.Timeout, "timeout", 30*time.Second, "How long to wait for the token, and for the member to be Fresh.")

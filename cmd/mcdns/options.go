@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -38,14 +40,17 @@ type serveOptions struct {
 	federationName     string
 	zoneName           string
 
-	shutdownDelay  time.Duration
-	certificate    certificate.Config
-	logging        loggingOptions
-	store          storeOptions
-	providers      providersOptions
-	serving        *genericoptions.SecureServingOptionsWithLoopback
-	authentication *genericoptions.DelegatingAuthenticationOptions
-	authorization  *genericoptions.DelegatingAuthorizationOptions
+	requireDomain   bool
+	probeAllowCIDRs []string
+	probeAllowed    []netip.Prefix
+	shutdownDelay   time.Duration
+	certificate     certificate.Config
+	logging         loggingOptions
+	store           storeOptions
+	providers       providersOptions
+	serving         *genericoptions.SecureServingOptionsWithLoopback
+	authentication  *genericoptions.DelegatingAuthenticationOptions
+	authorization   *genericoptions.DelegatingAuthorizationOptions
 }
 
 func newServeOptions() *serveOptions {
@@ -78,6 +83,8 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.federationName, "federation-name", "", "Name of a Domain to create at start if it is missing. Needs --zone-name.")
 	flags.StringVar(&o.zoneName, "zone-name", "", "DNS domain of the Domain that --federation-name creates.")
 
+	flags.BoolVar(&o.requireDomain, "require-domain", false, "Refuse names that are under no Domain.")
+	flags.StringSliceVar(&o.probeAllowCIDRs, "probe-allow-cidrs", nil, "Loopback, link-local and unspecified addresses that probes may reach after all.")
 	flags.StringVar(&o.dnsListen, "dns-listen", "", "ADDRESS:PORT of an authoritative name server for the Domains, on UDP and TCP. None if absent.")
 
 	o.providers.addFlags(flags)
@@ -107,6 +114,13 @@ func (o *serveOptions) validate() error {
 	}
 	if len(apivalidation.IsDNS1123Label(o.systemNamespace)) > 0 {
 		return fmt.Errorf("--system-namespace %q is no namespace name: use at most 63 lower-case letters, digits and hyphens", o.systemNamespace)
+	}
+	for _, cidr := range o.probeAllowCIDRs {
+		prefix, err := netip.ParsePrefix(strings.TrimSpace(cidr))
+		if err != nil {
+			return fmt.Errorf("--probe-allow-cidrs %q must be a range such as 127.0.0.0/8", cidr)
+		}
+		o.probeAllowed = append(o.probeAllowed, prefix)
 	}
 	if o.resolver != "" && !isHostPort(o.resolver) {
 		return fmt.Errorf("--resolver %q must be HOST:PORT, such as 192.0.2.53:53", o.resolver)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
@@ -49,6 +50,9 @@ func (o *providersOptions) targets() ([]writer.Target, error) {
 		}
 		return targets, nil
 	case o.single.kind != "":
+		if err := o.inheritVariables(); err != nil {
+			return nil, err
+		}
 		target, err := o.single.toTarget("", given)
 		return []writer.Target{target}, err
 	case len(given) > 0 && !slices.Equal(given, []string{"provider"}):
@@ -56,6 +60,22 @@ func (o *providersOptions) targets() ([]writer.Target, error) {
 	default:
 		return nil, nil
 	}
+}
+
+// inheritVariables takes the flags that choose a cloud's zones and credentials from
+// the variables in which external-dns has them, so that none is dropped unseen.
+func (o *providersOptions) inheritVariables() (err error) {
+	kind, _, _ := strings.Cut(strings.ToLower(o.single.kind), "-")
+	o.flags.VisitAll(func(flag *pflag.Flag) {
+		variable := "EXTERNAL_DNS_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		chooses := strings.HasPrefix(flag.Name, kind+"-") || slices.Contains([]string{"zone-id-filter", "domain-filter", "exclude-domains"}, flag.Name)
+		for _, value := range strings.Fields(os.Getenv(variable)) {
+			if chooses && kind != "pdns" && kind != "rfc2136" && !flag.Changed && flag.Value.Set(value) != nil {
+				err = fmt.Errorf("the variable %s must be of type %s", variable, flag.Value.Type())
+			}
+		}
+	})
+	return err
 }
 
 func (o *providersOptions) readFile() (targets []writer.Target, _ error) {

@@ -113,6 +113,7 @@ func TestAnEntrysSecretIsNeverAnothers(t *testing.T) {
 func TestCloudflareTakesExternalDNSsVariables(t *testing.T) {
 	fake := fakecloud.Cloudflare(t)
 	fake.AddZone("example.com", false)
+	t.Setenv("EXTERNAL_DNS_ZONE_ID_FILTER", "a\nb")
 	for _, token := range []string{"first-secret\n", "file:" + file(t, "first-secret\r\n")} {
 		t.Setenv("CF_API_TOKEN", token)
 		targets, err := parse(t, "--provider=cloudflare", "--txt-owner-id=o", "--cloudflare-endpoint="+fake.URL, "--tls-ca="+fake.CAFile)
@@ -120,5 +121,6 @@ func TestCloudflareTakesExternalDNSsVariables(t *testing.T) {
 		zones, err := targets[0].Provider.Zones(t.Context())
 		require.NoError(t, err)
 		assert.Len(t, zones, 1)
+		assert.Equal(t, []string{"a", "b"}, targets[0].Filter.ZoneIDs)
 	}
 }

@@ -51,6 +51,7 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 			SystemNamespace: o.systemNamespace, AllowedExecPlugins: o.allowedExecPlugins, StaleAfter: o.staleAfter, LostAfter: o.lostAfter,
 		},
 		SweepNamespaces: o.store.kind == storeKube, LeaseDuration: o.store.leaseDuration,
+		RequireDomain: o.requireDomain, ProbeAllowed: o.probeAllowed,
 		AddressGrace: o.addressGrace, Resolver: o.resolver, InitialDomain: o.initialDomain(),
 	}
 	if o.memberKubeconfig != "" {

@@ -39,7 +39,8 @@ type Keeper struct {
 	Members *member.Set
 	Lookups *lookup.Tracker
 
-	mu sync.Mutex
+	mu    sync.Mutex
+	flush chan chan struct{}
 	// revisions is nil until the store has been read.
 	revisions map[string]int64
 }

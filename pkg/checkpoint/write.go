@@ -32,6 +32,7 @@ func (k *Keeper) Write(ctx context.Context) {
 	w := writer{Keeper: k, written: map[string][sha256.Size]byte{}}
 	ticker := time.NewTicker(writePeriod)
 	defer ticker.Stop()
+	var flushed chan struct{}
 	for saved := uint64(0); ; {
 		if usage, changed := k.View.UsageAfter(saved); changed {
 			if err := w.writeAll(ctx, usage); err == nil {
@@ -40,12 +41,39 @@ func (k *Keeper) Write(ctx context.Context) {
 				klog.ErrorS(err, "Cannot write a checkpoint")
 			}
 		}
+		if flushed != nil {
+			close(flushed)
+			flushed = nil
+		}
 		select {
 		case <-ctx.Done():
 			return
+		case flushed = <-k.flushes():
 		case <-ticker.C:
 		}
 	}
+}
+
+// Flush writes what has changed since the last time, for a replica that is about to stop.
+func (k *Keeper) Flush(ctx context.Context) {
+	flushed := make(chan struct{})
+	select {
+	case k.flushes() <- flushed:
+		select {
+		case <-flushed:
+		case <-ctx.Done():
+		}
+	case <-ctx.Done():
+	}
+}
+
+func (k *Keeper) flushes() chan chan struct{} {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.flush == nil {
+		k.flush = make(chan chan struct{})
+	}
+	return k.flush
 }
 
 func (w writer) writeAll(ctx context.Context, usage view.Usage) error {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcdns/mcdns/pkg/records"
 )
@@ -18,6 +19,7 @@ type cache struct {
 	nodePlaces  *table[records.Place]
 	// nodeAddresses is nil while no record wants them.
 	nodeAddresses *nodeAddresses
+	gatewayAPI    atomic.Pointer[gatewayCache]
 
 	readySliceCount map[objectKey]int
 	// ingressNames is keyed by namespace and host. Its values are sorted.
@@ -38,9 +40,7 @@ func newCache() *cache {
 		ingressNames:    map[objectKey][]string{},
 		nodeCount:       map[records.Place]int{},
 	}
-	c.services = newTable(&c.mu, func(key objectKey, _ records.Service, _ int) []records.Input {
-		return []records.Input{{Kind: records.InputService, Namespace: key.Namespace, Name: key.Name}}
-	})
+	c.services = newTable(&c.mu, inputOf[records.Service](records.InputService))
 	c.readySlices = newTable(&c.mu, func(key objectKey, service string, delta int) []records.Input {
 		if !count(c.readySliceCount, objectKey{Namespace: key.Namespace, Name: service}, delta) {
 			return nil

@@ -12,11 +12,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/mcdns/mcdns/pkg/records"
 )
@@ -36,6 +38,7 @@ type connection struct {
 	feed
 	client     kubernetes.Interface
 	metadata   metadata.Interface
+	gatewayAPI customAPI
 	dialer     *connrotation.Dialer
 	cache      *cache
 	staleAfter time.Duration
@@ -78,12 +81,15 @@ func (s *Set) newConnection(a access) (*connection, error) {
 	if c.client, err = kubernetes.NewForConfigAndClient(config, httpClient); err != nil {
 		return nil, err
 	}
+	if c.gatewayAPI, err = newCustomAPI(config, httpClient, schema.GroupVersion(gatewayv1.GroupVersion), gatewayv1.Install); err != nil {
+		return nil, err
+	}
 	c.metadata, err = metadata.NewForConfigAndClient(config, httpClient)
 	return c, err
 }
 
 // run feeds the cache until ctx ends.
-func (c *connection) run(ctx context.Context, nodeAddresses *demand) {
+func (c *connection) run(ctx context.Context, nodeAddresses, gatewayAPI *demand) {
 	var running sync.WaitGroup
 	running.Go(func() { c.ping(ctx) })
 	running.Go(func() {
@@ -102,6 +108,7 @@ func (c *connection) run(ctx context.Context, nodeAddresses *demand) {
 		s.run(ctx)
 	})
 	running.Go(func() { nodeAddresses.whileWanted(ctx, c.watchNodeAddresses, c.forgetNodeAddresses) })
+	running.Go(func() { gatewayAPI.whileWanted(ctx, c.watchGatewayAPI, c.forgetGatewayAPI) })
 	running.Wait()
 	c.dialer.CloseAll()
 }

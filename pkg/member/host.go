@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/gentype"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -24,7 +23,7 @@ type host struct {
 	feed
 	namespace     string
 	client        kubernetes.Interface
-	kubeFedClient *gentype.ClientWithList[*kubeFedCluster, *kubeFedClusterList]
+	kubeFedClient lister[*kubeFedClusterList]
 	// secretsWanted spares those who keep no credentials in Secrets the right to read them.
 	secretsWanted *demand
 
@@ -54,9 +53,7 @@ func (h *host) run(ctx context.Context) {
 	defer running.Wait()
 	running.Go(func() {
 		slim := func(c *kubeFedCluster) (KubeFedClusterSpec, bool) { return c.Spec, true }
-		s := newStream(h.feed, kubeFedStream, h.kubeFedClient, slim, h.kubeFedClusters)
-		s.optional = true
-		s.run(ctx)
+		optionalStream(h.feed, kubeFedStream, h.kubeFedClient, slim, h.kubeFedClusters).run(ctx)
 	})
 	h.secretsWanted.whileWanted(ctx, func(ctx context.Context) {
 		// Helm keeps whole releases in Secrets.

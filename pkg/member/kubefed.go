@@ -13,8 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/client-go/gentype"
 	"k8s.io/client-go/rest"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
@@ -60,22 +58,18 @@ func (l *kubeFedClusterList) DeepCopyObject() runtime.Object {
 	return clone
 }
 
-func newKubeFedClient(config *rest.Config, namespace string) (*gentype.ClientWithList[*kubeFedCluster, *kubeFedClusterList], error) {
-	version := schema.GroupVersion{Group: "core.kubefed.io", Version: "v1beta1"}
-	scheme := runtime.NewScheme()
-	scheme.AddKnownTypeWithName(version.WithKind("KubeFedCluster"), &kubeFedCluster{})
-	scheme.AddKnownTypeWithName(version.WithKind("KubeFedClusterList"), &kubeFedClusterList{})
-	metav1.AddToGroupVersion(scheme, version)
-
-	config = rest.CopyConfig(config)
-	config.APIPath, config.GroupVersion = "/apis", &version
-	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	client, err := rest.RESTClientFor(config)
+func newKubeFedClient(config *rest.Config, namespace string) (lister[*kubeFedClusterList], error) {
+	client, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
-	return gentype.NewClientWithList(kubeFedStream, client, runtime.NewParameterCodec(scheme), namespace,
-		func() *kubeFedCluster { return &kubeFedCluster{} }, func() *kubeFedClusterList { return &kubeFedClusterList{} }), nil
+	version := schema.GroupVersion{Group: "core.kubefed.io", Version: "v1beta1"}
+	api, err := newCustomAPI(config, client, version, func(scheme *runtime.Scheme) error {
+		scheme.AddKnownTypeWithName(version.WithKind("KubeFedCluster"), &kubeFedCluster{})
+		scheme.AddKnownTypeWithName(version.WithKind("KubeFedClusterList"), &kubeFedClusterList{})
+		return nil
+	})
+	return listerOf[kubeFedCluster, kubeFedClusterList](api, kubeFedStream, namespace), err
 }
 
 func (h *host) kubeFedSource(name string, spec KubeFedClusterSpec) source {

@@ -54,6 +54,7 @@ func (m *member) spec() v1alpha1.MemberClusterSpec {
 func (m *member) configure(object *v1alpha1.MemberCluster) {
 	before, lostAfterBefore := topologyOfSpec(m.spec()), m.spec().LostAfter
 	m.object, m.cluster.Labels = object, nil
+	m.cluster.Drained = m.spec().Drained
 	if object != nil {
 		m.cluster.Labels = object.Labels
 	}

@@ -116,5 +116,5 @@ func (s *Set) connect(ctx context.Context, m *member, source source) {
 	m.lastSign = s.clock.Now()
 	ctx, m.disconnect = context.WithCancel(ctx)
 	// Nothing waits for it to end, since an exec plugin can hang for ever.
-	go m.connection.run(ctx, s.nodeAddresses)
+	go m.connection.run(ctx, s.nodeAddresses, s.gatewayAPI)
 }

@@ -27,7 +27,7 @@ func ReadOnce(ctx context.Context, name string, spec KubeFedClusterSpec, token s
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	go c.run(ctx, newDemand())
+	go c.run(ctx, newDemand(), newDemand())
 	err = wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
 		if problem := c.health.report().problem; problem.Reason != "" {
 			return false, errors.New(problem.Message)

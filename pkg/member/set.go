@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
@@ -38,13 +39,14 @@ type Config struct {
 
 // Set is all members: one for each MemberCluster, context and KubeFedCluster.
 type Set struct {
-	config        Config
-	clock         clock.PassiveClock
-	changed       func(...records.Input)
-	host          *host
-	nodeAddresses *demand
-	wake          chan struct{}
-	sourcesDirty  atomic.Bool
+	config                    Config
+	clock                     clock.PassiveClock
+	changed                   func(...records.Input)
+	namespaces                stream[*corev1.Namespace, *corev1.NamespaceList, map[string]string]
+	host                      *host
+	nodeAddresses, gatewayAPI *demand
+	wake                      chan struct{}
+	sourcesDirty              atomic.Bool
 
 	mu          sync.Mutex
 	members     map[string]*member
@@ -62,13 +64,14 @@ type Set struct {
 // of what Clusters shows.
 func NewSet(config Config, changed func(...records.Input)) (*Set, error) {
 	s := &Set{
-		config: config, clock: clock.RealClock{}, changed: changed, nodeAddresses: newDemand(),
+		config: config, clock: clock.RealClock{}, changed: changed, nodeAddresses: newDemand(), gatewayAPI: newDemand(),
 		wake: make(chan struct{}, 1), members: map[string]*member{}, discovering: true,
 	}
 	var err error
 	if s.host, err = newHost(config.Host, config.SystemNamespace, s.newFeed(), s.sourcesChanged); err != nil {
 		return nil, err
 	}
+	s.namespaces = s.newNamespaceStream()
 	if config.File != nil {
 		s.fileSources = config.File.sources
 	}
@@ -109,11 +112,17 @@ func (s *Set) WantNodeAddresses(wanted bool) {
 	s.nodeAddresses.set(wanted)
 }
 
+// WantGatewayAPI starts or stops reading routes and Gateways.
+func (s *Set) WantGatewayAPI(wanted bool) {
+	s.gatewayAPI.set(wanted)
+}
+
 // Run follows the members until ctx ends.
 func (s *Set) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { s.host.run(ctx) })
+	running.Go(func() { s.namespaces.run(ctx) })
 	if s.config.File != nil {
 		running.Go(func() { s.config.File.follow(ctx, s.fileChanged) })
 	}

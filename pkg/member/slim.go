@@ -18,7 +18,7 @@ import (
 // Each slim function keeps what matters of an object, or returns false if nothing does.
 
 func slimService(service *corev1.Service) (records.Service, bool) {
-	slim := records.Service{IsLoadBalancer: service.Spec.Type == corev1.ServiceTypeLoadBalancer}
+	slim := records.Service{IsLoadBalancer: service.Spec.Type == corev1.ServiceTypeLoadBalancer, IsExternalName: service.Spec.Type == corev1.ServiceTypeExternalName}
 	for _, entry := range service.Status.LoadBalancer.Ingress {
 		slim.LoadBalancer = appendIngress(slim.LoadBalancer, entry.IP, entry.Hostname)
 	}
@@ -47,6 +47,18 @@ func slimIngress(ingress *networkingv1.Ingress) (records.Ingress, bool) {
 			slim.Hosts = append(slim.Hosts, host)
 		}
 	}
+	addBackend := func(host string, backend *networkingv1.IngressBackend) {
+		if backend != nil && backend.Service != nil {
+			slim.Backends = append(slim.Backends, records.Backend{Host: host, Service: objectKey{Namespace: ingress.Namespace, Name: backend.Service.Name}})
+		}
+	}
+	addBackend("", ingress.Spec.DefaultBackend)
+	for _, rule := range ingress.Spec.Rules {
+		for _, path := range valueOr(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
+			addBackend(rule.Host, &path.Backend)
+		}
+	}
+	slim.Backends = slices.Compact(slim.Backends)
 	slices.Sort(slim.Hosts)
 	slim.Hosts = slices.Compact(slim.Hosts)
 	for _, entry := range ingress.Status.LoadBalancer.Ingress {

@@ -78,7 +78,10 @@ func (s stream[O, L, T]) run(ctx context.Context) {
 			return
 		}
 		if s.optional && apierrors.IsNotFound(err) {
-			s.changed(s.table.replace(nil)...)
+			first := !s.table.isListed()
+			if s.changed(s.table.replace(nil)...); first {
+				s.health.changed()
+			}
 			s.health.streamWorks(s.resource)
 		} else {
 			s.health.streamBroke(s.resource, err)

@@ -75,3 +75,16 @@ func count[K comparable](counters map[K]int, key K, delta int) bool {
 	}
 	return before == 0
 }
+
+func (t *table[T]) get(key objectKey) (T, bool) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	row, found := t.rows[key]
+	return row, found
+}
+
+func (t *table[T]) isListed() bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.listed
+}

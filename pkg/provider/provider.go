@@ -20,8 +20,6 @@ type Zone struct {
 	ID string
 	// Qualifier tells it from others of its name, where a provider can have several.
 	Qualifier string
-	// Private zones are seen only from some networks.
-	Private bool
 }
 
 func (z Zone) String() string {
@@ -156,6 +154,8 @@ var (
 type Throttled struct {
 	Message    string
 	RetryAfter time.Duration
+	// Partly is set if some of the batch was done before that after all.
+	Partly bool
 }
 
 func (t *Throttled) Error() string { return t.Message }

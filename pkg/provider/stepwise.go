@@ -85,7 +85,8 @@ func swapsOf(change Change) (swaps []Swap) {
 // NothingDone reports whether an error of Apply says that the zone is as it was.
 func NothingDone(err error) bool {
 	var throttled *Throttled
-	return errors.Is(err, ErrConflict) || errors.Is(err, ErrRefused) || errors.Is(err, ErrQuota) || errors.Is(err, ErrDenied) || errors.As(err, &throttled)
+	return errors.Is(err, ErrConflict) || errors.Is(err, ErrRefused) || errors.Is(err, ErrQuota) || errors.Is(err, ErrDenied) ||
+		(errors.As(err, &throttled) && !throttled.Partly)
 }
 
 // undo leaves it to the next scan if the failed step may have been made.
@@ -101,6 +102,9 @@ func undo(ctx context.Context, done [][]Swap, cause error, write func(context.Co
 			inverse[i] = Swap{Old: swap.New, New: swap.Old}
 		}
 		if write(ctx, inverse) != nil {
+			if throttled := (*Throttled)(nil); errors.As(cause, &throttled) {
+				return &Throttled{Message: throttled.Message, RetryAfter: throttled.RetryAfter, Partly: true}
+			}
 			// Not wrapped, since something has been done.
 			return errors.New(cause.Error())
 		}

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -19,67 +20,136 @@ type Given struct {
 	Subject string `json:"subject"`
 	// LapsedAt is when the cluster stopped serving, while the address has grace.
 	LapsedAt time.Time `json:"lapsedAt,omitzero"`
+	// Standby is set if another tier had the traffic, and Since is from when the
+	// cluster has served, where a policy asks.
+	Standby bool      `json:"standby,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
+}
+
+func givenBy(all []Given, cluster string) (Given, bool) {
+	if at := slices.IndexFunc(all, func(g Given) bool { return g.Cluster == cluster }); at >= 0 {
+		return all[at], true
+	}
+	return Given{}, false
 }
 
 // choose marks the findings whose addresses go into DNS for a host, and
 // reports whether there are any.
-func (e *evaluation) choose(host string, findings []finding) bool {
-	var given []Given
+func (e *evaluation) choose(host string, excluded exclusions, findings []finding) bool {
 	for i := range findings {
-		if f := &findings[i]; f.reason == v1alpha1.ClusterServing {
-			f.chosen = true
-			given = append(given, e.given(f))
-		}
+		findings[i].exclude(excluded)
 	}
-	given = append(given, e.hold(findings, e.previous[host], len(given) == 0)...)
-	if len(given) == 0 {
-		given = e.fallBackOnLost(findings)
+	e.probe(e.probeHost(host), findings)
+	anyServes := chooseServing(findings)
+	keepsAll := !anyServes && e.policy.WhenAllDown == v1alpha1.WhenAllDownKeepAll
+	if keepsAll {
+		keepAll(findings)
 	}
-	if len(given) == 0 {
+	e.hold(findings, e.previous[host], excluded, !anyServes)
+	if !slices.ContainsFunc(findings, finding.isChosen) {
+		keepPreferringUndrained(findings, whileLast, func(f *finding) bool { return f.withdrawn })
+	}
+	if !slices.ContainsFunc(findings, finding.isChosen) {
 		return false
 	}
-	if e.result.Memory == nil {
-		e.result.Memory = Memory{}
+	if !keepsAll {
+		e.standBy(findings, e.previous[host])
 	}
-	e.result.Memory[host] = given
+	e.remember(host, findings)
 	return true
 }
 
-func (e *evaluation) given(f *finding) Given {
-	return Given{Cluster: f.cluster.Name, Offer: f.offer, Subject: e.subject}
+func (f finding) isChosen() bool { return f.chosen }
+
+func (e *evaluation) remember(host string, findings []finding) {
+	if e.result.Memory == nil {
+		e.result.Memory = Memory{}
+	}
+	for _, f := range findings {
+		if f.chosen || f.standby {
+			e.result.Memory[host] = append(e.result.Memory[host], Given{
+				Cluster: f.cluster.Name, Offer: f.offer, Subject: cmp.Or(f.heldFor, e.subject), LapsedAt: f.lapsedAt, Standby: f.standby, Since: f.since,
+			})
+		}
+	}
+}
+
+func (f *finding) exclude(excluded exclusions) {
+	if !slices.ContainsFunc(f.offer.Addresses, excluded.covers) {
+		return
+	}
+	f.offer = f.offer.without(excluded.covers)
+	f.note("a Domain's excludeTargetCIDRs leave it %s", cmp.Or(list(f.offer.Addresses), "no address"))
+	if len(f.offer.Addresses) == 0 {
+		if f.withdrawn = false; f.reason == v1alpha1.ClusterServing {
+			f.reason = v1alpha1.ClusterNoAddress
+		}
+	}
+}
+
+// chooseServing takes a drained cluster only where it has the last addresses that work.
+func chooseServing(findings []finding) (anyServes bool) {
+	for i := range findings {
+		switch f := &findings[i]; {
+		case f.reason != v1alpha1.ClusterServing:
+		case f.cluster.Drained:
+			f.reason = v1alpha1.ClusterDrained
+			f.note("the cluster is drained: mcdns undrain %s brings it back", f.cluster.Name)
+		default:
+			f.chosen, anyServes = true, true
+		}
+	}
+	return anyServes || keepPreferringUndrained(findings, whileLast, func(f *finding) bool { return f.reason == v1alpha1.ClusterDrained })
+}
+
+func keepAll(findings []finding) {
+	keepPreferringUndrained(findings, "while no cluster serves, as policy.whenAllDown is KeepAll", func(f *finding) bool { return len(f.offer.Addresses) > 0 })
+}
+
+// keepPreferringUndrained prefers an address that may work to none, and reports whether there is one.
+func keepPreferringUndrained(findings []finding, until string, qualifies func(*finding) bool) (kept bool) {
+	for _, drained := range []bool{false, true} {
+		for i := range findings {
+			if f := &findings[i]; f.cluster.Drained == drained && qualifies(f) {
+				f.keep(f.offer, until)
+				kept = true
+			}
+		}
+		if kept {
+			break
+		}
+	}
+	return kept
 }
 
 // hold keeps what clusters gave before: while their next addresses are on their
 // way and, if no cluster serves, for as long as knowledge is lacking or else for
 // the grace period. A pod's restart must not become a cached NXDOMAIN.
-func (e *evaluation) hold(findings []finding, previous []Given, noneServes bool) []Given {
-	var held []Given
+func (e *evaluation) hold(findings []finding, previous []Given, excluded exclusions, noneServes bool) {
 	for i := range findings {
 		f := &findings[i]
-		if f.chosen || (!f.pending && !noneServes) {
+		if f.chosen || (!noneServes && (!f.pending || f.cluster.Drained)) {
 			continue
 		}
-		at := slices.IndexFunc(previous, func(g Given) bool { return g.Cluster == f.cluster.Name })
-		if at < 0 {
-			continue
-		}
-		given := previous[at]
+		given, _ := givenBy(previous, f.cluster.Name)
+		offer := given.Offer.without(excluded.covers)
 		switch {
-		case f.withdrawn:
-			given = e.given(f)
-			f.keep(given.Offer, whileLast)
+		case f.withdrawn && given.Cluster != "":
+			f.keep(f.offer, whileLast)
+			continue
+		case len(offer.Addresses) == 0:
+			continue
 		case f.pending:
-			f.keep(given.Offer, "meanwhile")
+			f.keep(offer, "meanwhile")
 		case f.unknown && given.Subject == e.subject:
-			f.keep(given.Offer, whileLast)
+			f.keep(offer, whileLast)
 		case (f.unknown || f.lapsed) && e.inGrace(&given):
-			f.keep(given.Offer, "until "+given.LapsedAt.Add(e.world.AddressGrace).UTC().Format(time.RFC3339)+", or another cluster serves")
+			f.keep(offer, "until "+given.LapsedAt.Add(e.world.AddressGrace).UTC().Format(time.RFC3339)+", or another cluster serves")
 		default:
 			continue
 		}
-		held = append(held, given)
+		f.heldFor, f.lapsedAt = given.Subject, given.LapsedAt
 	}
-	return held
 }
 
 const whileLast = "while no other cluster serves"
@@ -93,23 +163,14 @@ func (e *evaluation) inGrace(given *Given) bool {
 	if !e.world.Now.Before(expires) {
 		return false
 	}
-	if e.result.Expires.IsZero() || expires.Before(e.result.Expires) {
-		e.result.Expires = expires
-	}
+	e.expireAt(expires)
 	return true
 }
 
-// fallBackOnLost prefers an address that may work to none: an API server out of
-// reach is not a dead load balancer.
-func (e *evaluation) fallBackOnLost(findings []finding) []Given {
-	var given []Given
-	for i := range findings {
-		if f := &findings[i]; f.withdrawn {
-			f.keep(f.offer, whileLast)
-			given = append(given, e.given(f))
-		}
+func (e *evaluation) expireAt(at time.Time) {
+	if e.result.Expires.IsZero() || at.Before(e.result.Expires) {
+		e.result.Expires = at
 	}
-	return given
 }
 
 func (f *finding) keep(offer Offer, until string) {
@@ -123,8 +184,9 @@ type pool struct {
 	rotating  bool
 }
 
+// add takes a standby too, whose zone and region keep their own traffic.
 func (p *pool) add(f *finding) {
-	if f.chosen {
+	if f.chosen || f.standby {
 		p.addresses = append(p.addresses, f.offer.Addresses...)
 		p.rotating = p.rotating || f.offer.Rotating
 	}
@@ -133,7 +195,9 @@ func (p *pool) add(f *finding) {
 func poolOf(findings []finding) pool {
 	var p pool
 	for i := range findings {
-		p.add(&findings[i])
+		if findings[i].chosen {
+			p.add(&findings[i])
+		}
 	}
 	return p
 }

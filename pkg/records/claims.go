@@ -18,6 +18,9 @@ type Claim struct {
 	Ground string
 }
 
+// RouteGround is that of the names which come from a route, not from a spec. They yield to all others.
+const RouteGround = "@route"
+
 // Owner is the object that a name belongs to.
 type Owner struct{ Kind, Namespace, Name string }
 
@@ -39,6 +42,10 @@ func Grounds(object metav1.Object) []string {
 		grounds = append(names.hosts(object.Spec.Hosts), generated, alias)
 	case *v1alpha1.IngressDNSRecord:
 		grounds = names.hosts(object.Spec.Hosts)
+	case *v1alpha1.RouteDNSRecord:
+		if grounds = names.hosts(object.Spec.Hosts); len(object.Spec.Hosts) == 0 {
+			grounds = []string{RouteGround}
+		}
 	case *v1alpha1.DNSEndpoint:
 		for _, endpoint := range object.Spec.Endpoints {
 			grounds = append(grounds, endpoint.DNSName)
@@ -58,8 +65,9 @@ func serviceGrounds(record *v1alpha1.ServiceDNSRecord) (generated, alias string)
 	return generated, alias
 }
 
-// Claims returns an object's claims, sorted by name. A name may have several.
-func Claims(object metav1.Object, world *World) (claims []Claim) {
+// Claims returns an object's claims, sorted by name. A name may have several,
+// and one that the object may not publish has none.
+func Claims(object metav1.Object, world *World, previous Memory) (claims []Claim) {
 	if _, stored := object.(*v1alpha1.DNSEndpoint); !stored && object.GetDeletionTimestamp() != nil {
 		return nil
 	}
@@ -69,10 +77,16 @@ func Claims(object metav1.Object, world *World) (claims []Claim) {
 		claims = claimsUnderDomain(record, world, generated, alias)
 	}
 	for _, ground := range Grounds(object) {
-		if ground != generated && ground != alias {
+		if ground == RouteGround {
+			hosts, lingering := routeHosts(object.(*v1alpha1.RouteDNSRecord), world, previous)
+			for _, host := range append(hosts, lingering...) {
+				claims = append(claims, Claim{Name: host, Ground: ground})
+			}
+		} else if ground != generated && ground != alias {
 			claims = append(claims, Claim{Name: ground, Ground: ground})
 		}
 	}
+	claims = slices.DeleteFunc(claims, func(c Claim) bool { return world.Forbids(object.GetNamespace(), c.Name) != "" })
 	slices.SortFunc(claims, func(a, b Claim) int { return cmp.Compare(a.Name, b.Name) })
 	return claims
 }

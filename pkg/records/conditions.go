@@ -21,7 +21,7 @@ func condition(conditionType string, holds bool, reason, message string) metav1.
 func servingClusters(findings []finding) []string {
 	var names []string
 	for _, f := range findings {
-		if f.reason == v1alpha1.ClusterServing {
+		if f.reason == v1alpha1.ClusterServing || (f.reason == v1alpha1.ClusterDrained && f.chosen) {
 			names = append(names, f.cluster.Name)
 		}
 	}
@@ -44,16 +44,21 @@ func (e *evaluation) ready(object string, findings []finding, unservedHosts []st
 		return notReady(v1alpha1.ReasonNoServingCluster, noServingCluster(object, findings))
 	case len(unservedHosts) > 0:
 		return notReady(v1alpha1.ReasonNoServingCluster, fmt.Sprintf(
-			"no cluster has an Ingress with an address and a rule for %s: add the rule, or set spec.ingressName; the other hosts are served",
+			"no cluster serves %s: check that its Ingress has a rule for it (or set spec.ingressName) or its route a listener, and that its backends are ready; "+
+				"the other hosts are served",
 			list(unservedHosts)))
 	case len(e.names.spoiled) > 0:
 		return notReady(v1alpha1.ReasonInvalidName, describeSpoiled(sortedSet(e.names.spoiled)))
 	case len(e.names.lost) > 0:
 		return notReady(v1alpha1.ReasonConflict, describeLost(e.names.lost))
-	default:
-		return condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonServing,
-			fmt.Sprintf("served by %d of %d clusters: %s", len(serving), len(findings), list(serving)))
+	case len(e.names.forbidden) > 0:
+		return notReady(v1alpha1.ReasonNotAllowed, describeSpoiled(sortedSet(e.names.forbidden)))
 	}
+	message := fmt.Sprintf("served by %d of %d clusters: %s", len(serving), len(findings), list(serving))
+	if mixed := sortedSet(e.names.mixed); len(mixed) > 0 {
+		message += "; private and public addresses are mixed in " + list(mixed) + ": set excludeTargetCIDRs on the Domain, or a clusterSelector"
+	}
+	return condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonServing, message)
 }
 
 func unlessDeleting(record metav1.Object, ready metav1.Condition) metav1.Condition {
@@ -110,6 +115,8 @@ func (e *evaluation) fresh() metav1.Condition {
 		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonMemberLost, behind)
 	case behind != "":
 		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonMemberStale, behind)
+	case e.unreadRoutes != "":
+		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonMemberStale, e.unreadRoutes)
 	case e.failedLookup != "":
 		return condition(v1alpha1.ConditionFresh, false, v1alpha1.ReasonLookupFailed,
 			"the lookup of "+e.failedLookup+" fails and is retried: check the resolver")

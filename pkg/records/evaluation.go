@@ -23,6 +23,9 @@ type Result struct {
 	// Expires, if set, is when time alone changes the result.
 	Expires time.Time
 
+	// Timed is set if the Memory holds which tier came first, and so must not be made from half of the members.
+	Timed bool
+
 	findings []finding
 }
 
@@ -32,7 +35,7 @@ func (r Result) Observations() (observations []v1alpha1.ClusterObservation) {
 		observation := v1alpha1.ClusterObservation{
 			Cluster: f.cluster.Name, State: f.cluster.State, Addresses: f.seen.addresses,
 		}
-		if f.seen.found || (f.cluster.Objects != nil && !f.cluster.Partial) {
+		if f.seen.found || (f.cluster.Objects != nil && !f.cluster.Partial && !f.unread) {
 			observation.Found = new(f.seen.found)
 		}
 		if f.seen.endpointsCount {
@@ -52,27 +55,33 @@ type evaluation struct {
 	subject string
 	// awaited counts the inputs met so far that have yet to arrive.
 	awaited  int
+	policy   v1alpha1.Policy
 	previous Memory
 	result   Result
 	names    nameSet
+	// unreadRoutes says why a cluster's routes are not known to be current.
+	unreadRoutes string
 	// The first hostname whose lookup failed, and the first still under way.
 	failedLookup, pendingLookup string
 }
 
-func newEvaluation(record metav1.Object, world *World, previous Memory, ttl v1alpha1.TTL, selector *metav1.LabelSelector) *evaluation {
+func newEvaluation(record metav1.Object, world *World, previous Memory, ttl v1alpha1.TTL, selector *metav1.LabelSelector, policy *v1alpha1.Policy) *evaluation {
 	e := &evaluation{world: world, previous: previous, names: newNameSet(record, world, ttl), clusters: selectClusters(world, selector)}
-	e.read(Input{Kind: InputClusters})
+	e.policy = *cmp.Or(policy, &v1alpha1.Policy{})
+	e.result.Inputs = append(world.ruleInputs(record.GetNamespace()), Input{Kind: InputClusters})
 	return e
 }
 
-func selectClusters(world *World, selector *metav1.LabelSelector) (clusters []*Cluster) {
-	selected := labels.Everything()
-	if selector != nil {
-		// Validation has seen the selector. Were it bad, all members is the safe reading.
-		if parsed, err := metav1.LabelSelectorAsSelector(selector); err == nil {
-			selected = parsed
-		}
+// parseSelector takes one that validation has seen. Were it bad, to select all is the safe reading.
+func parseSelector(selector *metav1.LabelSelector) labels.Selector {
+	if parsed, err := metav1.LabelSelectorAsSelector(selector); selector != nil && err == nil {
+		return parsed
 	}
+	return labels.Everything()
+}
+
+func selectClusters(world *World, selector *metav1.LabelSelector) (clusters []*Cluster) {
+	selected := parseSelector(selector)
 	for i := range world.Clusters {
 		if cluster := &world.Clusters[i]; selected.Matches(labels.Set(cluster.Labels)) {
 			clusters = append(clusters, cluster)
@@ -86,12 +95,12 @@ func (e *evaluation) read(input Input) {
 }
 
 func (e *evaluation) finish(findings []finding) Result {
-	e.result.findings = findings
+	e.result.findings, e.result.Timed = findings, e.policy.FailbackAfter.Or(0) > 0
 	slices.SortFunc(e.result.Inputs, func(a, b Input) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
 	})
 	e.result.Inputs = slices.Clip(slices.Compact(e.result.Inputs))
-	e.result.Pending = e.awaited > 0
+	e.result.Pending = e.result.Pending || e.awaited > 0
 	e.result.Endpoints = e.names.sorted()
 	return e.result
 }

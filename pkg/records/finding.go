@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 )
@@ -19,6 +20,15 @@ type Offer struct {
 	Rotating bool `json:"rotating,omitempty"`
 }
 
+// without does not modify the offer.
+func (o Offer) without(unwanted func(address string) bool) Offer {
+	if slices.ContainsFunc(o.Addresses, unwanted) {
+		o.Addresses = slices.DeleteFunc(slices.Clone(o.Addresses), unwanted)
+		o.Reported = slices.DeleteFunc(slices.Clone(o.Reported), func(entry v1alpha1.LoadBalancerIngress) bool { return entry.IP != "" && unwanted(entry.IP) })
+	}
+	return o
+}
+
 // finding is what one cluster has for a record, or for one host of it.
 type finding struct {
 	cluster *Cluster
@@ -30,12 +40,20 @@ type finding struct {
 	unknown bool
 	// pending is set if that knowledge is on its way.
 	pending bool
+	// unread is set if what is pending is the object itself.
+	unread bool
 	// lapsed is set if the object is there, but without an address or a ready endpoint.
 	lapsed bool
 	// withdrawn is set if the cluster would serve, were it not lost.
 	withdrawn bool
 	// chosen is set if the offer goes into DNS.
 	chosen bool
+	// standby is set if it goes only into the names of the cluster's own places.
+	standby bool
+	tier    int
+	// These go into the memory. heldFor is the subject of an offer that came from there.
+	since, lapsedAt time.Time
+	heldFor         string
 }
 
 // sighting is what a cluster has, whatever is made of it.
@@ -82,7 +100,7 @@ func (f finding) inLightOfState() finding {
 	case c.State == v1alpha1.MemberFresh || c.Objects == nil:
 	case c.Withdrawn:
 		f.withdrawn = f.reason == v1alpha1.ClusterServing
-		f.unknown = f.unknown || f.withdrawn
+		f.unknown, f.pending = f.unknown || f.withdrawn, f.pending && !f.unread
 		f.message = fmt.Sprintf("cluster %s is Lost (%s), %s; as last seen, %s", c.Name, c.Problem.Reason, seeMember(c), f.message)
 		f.reason = v1alpha1.ClusterUnreachable
 	default:

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -17,11 +18,15 @@ type objects struct {
 	service   *Service
 	ingresses []Ingress
 	nodes     []string
+	route     *Route
+	gateways  map[string]Gateway
+	backends  map[string]Service
 }
 
 func (o *objects) Service(_, name string) (Service, bool) {
 	if o.service == nil || name != "web" {
-		return Service{}, false
+		service, found := o.backends[name]
+		return service, found
 	}
 	return *o.service, true
 }
@@ -40,6 +45,22 @@ func (o *objects) IngressesByHost(_, host string) []Ingress {
 }
 
 func (o *objects) NodeAddresses() ([]string, bool) { return o.nodes, o.nodes != nil }
+
+func (o *objects) GatewayAPI() (GatewayAPI, Problem) {
+	if o.gateways == nil {
+		return nil, Problem{Reason: "Forbidden", Message: "forbidden"}
+	}
+	return o, Problem{}
+}
+
+func (o *objects) Route(v1alpha1.RouteKind, string, string) (Route, bool) {
+	return *cmp.Or(o.route, &Route{}), o.route != nil
+}
+
+func (o *objects) Gateway(_, name string) (Gateway, bool) {
+	gateway, found := o.gateways[name]
+	return gateway, found
+}
 
 func balancer(addresses ...string) (entries []v1alpha1.LoadBalancerIngress) {
 	for _, address := range addresses {

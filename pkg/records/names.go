@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	defaultTTL v1alpha1.TTL = 180
+	// DefaultTTL is that of a record which gives none.
+	DefaultTTL v1alpha1.TTL = 180
 	// Load balancers behind a hostname change their addresses without notice.
 	rotatingTTL v1alpha1.TTL = 60
 )
@@ -32,10 +33,16 @@ type nameSet struct {
 	spoiled []string
 	// lost says the same of the names that belong to other objects.
 	lost []string
+	// forbidden says it of those that a Domain does not allow.
+	forbidden []string
+	// mixed are the names that hold both private and public addresses.
+	mixed []string
+	// filled are the names that have records.
+	filled map[string]bool
 }
 
 func newNameSet(claimant metav1.Object, world *World, ttl v1alpha1.TTL) nameSet {
-	return nameSet{claimant: claimant, world: world, ttl: cmp.Or(ttl, defaultTTL), taken: map[string]bool{}}
+	return nameSet{claimant: claimant, world: world, ttl: cmp.Or(ttl, DefaultTTL), taken: map[string]bool{}, filled: map[string]bool{}}
 }
 
 func (s *nameSet) spoil(format string, args ...any) {
@@ -74,6 +81,10 @@ func (s *nameSet) fits(name string) bool {
 func (s *nameSet) take(name string) bool {
 	free := !s.taken[name]
 	s.taken[name] = true
+	if why := s.world.Forbids(s.claimant.GetNamespace(), name); why != "" {
+		s.forbidden = append(s.forbidden, why)
+		return false
+	}
 	if owner, lost := s.world.Rival(s.claimant, name); lost && free {
 		s.lost = append(s.lost, owner.Describe(name, s.claimant.GetNamespace()))
 		return false
@@ -90,7 +101,11 @@ func (s *nameSet) addAddresses(name string, p pool, labels map[string]string) {
 		ttl = min(ttl, rotatingTTL)
 	}
 	var v4, v6 []string
-	for _, address := range p.addresses {
+	addresses := s.world.Rules.exclusionsAt(name).without(p.addresses)
+	if slices.ContainsFunc(addresses, isPrivate) && slices.ContainsFunc(addresses, func(a string) bool { return !isPrivate(a) }) {
+		s.mixed = append(s.mixed, name)
+	}
+	for _, address := range addresses {
 		if strings.Contains(address, ":") {
 			v6 = append(v6, address)
 		} else {
@@ -102,9 +117,9 @@ func (s *nameSet) addAddresses(name string, p pool, labels map[string]string) {
 }
 
 // addAlias points a name at a target that holds a pool's addresses. If the
-// target is another object's, traffic must not follow it there.
+// target is not this record's, or has what the name must not, traffic must not follow it there.
 func (s *nameSet) addAlias(name, target string, p pool, labels map[string]string) {
-	if _, lost := s.world.Rival(s.claimant, target); lost {
+	if !s.filled[target] || slices.ContainsFunc(p.addresses, s.world.Rules.exclusionsAt(name).covers) {
 		s.addAddresses(name, p, labels)
 	} else if s.take(name) {
 		s.add(name, v1alpha1.RecordTypeCNAME, s.ttl, []string{target}, labels)
@@ -113,6 +128,7 @@ func (s *nameSet) addAlias(name, target string, p pool, labels map[string]string
 
 func (s *nameSet) add(name, recordType string, ttl v1alpha1.TTL, targets []string, labels map[string]string) {
 	if len(targets) > 0 {
+		s.filled[name] = true
 		s.endpoints = append(s.endpoints, v1alpha1.Endpoint{
 			DNSName: name, RecordType: recordType, RecordTTL: ttl, Targets: targets, Labels: labels,
 		})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 )
@@ -24,6 +25,12 @@ type World struct {
 	// Rival returns the object that owns a name which the given one claims, if
 	// that is another.
 	Rival func(claimant metav1.Object, name string) (Owner, bool)
+	// Rules are those of all Domains in effect.
+	Rules Rules
+	// NamespaceLabels returns those of one of the host's namespaces, or false while they are unknown.
+	NamespaceLabels func(name string) (map[string]string, bool)
+	// Health returns what is known of a Probe's key.
+	Health func(probe string) Health
 	// Clusters are sorted by name.
 	Clusters []Cluster
 	// Lookup returns what is known of a load balancer's hostname.
@@ -39,6 +46,7 @@ type Cluster struct {
 	Problem Problem
 	// Withdrawn is set if the cluster is Lost and it is safe to act on that.
 	Withdrawn bool
+	Drained   bool
 	// Source names where its credentials come from, and SourceProblem what is wrong there.
 	Source        string
 	SourceProblem Problem
@@ -81,6 +89,8 @@ type Objects interface {
 	IngressesByHost(namespace, host string) []Ingress
 	// NodeAddresses returns the ready Nodes' addresses, or false while they are unknown.
 	NodeAddresses() ([]string, bool)
+	// GatewayAPI returns nil while its objects are unknown, and says why if reading them fails.
+	GatewayAPI() (GatewayAPI, Problem)
 }
 
 // Service is what matters of a Service and its EndpointSlices. Addresses and
@@ -90,6 +100,8 @@ type Service struct {
 	LoadBalancer   []v1alpha1.LoadBalancerIngress `json:"loadBalancer,omitempty"`
 	ExternalIPs    []string                       `json:"externalIPs,omitempty"`
 	Ready          bool                           `json:"ready,omitempty"`
+	// IsExternalName is set for a Service that has no endpoints by design.
+	IsExternalName bool `json:"isExternalName,omitempty"`
 }
 
 // Ingress is what matters of an Ingress. Addresses and hosts are canonical.
@@ -98,6 +110,14 @@ type Ingress struct {
 	Class        string                         `json:"class,omitempty"`
 	Hosts        []string                       `json:"hosts,omitempty"`
 	LoadBalancer []v1alpha1.LoadBalancerIngress `json:"loadBalancer,omitempty"`
+	// Backends are the Services behind its rules. The default one has no host.
+	Backends []Backend `json:"backends,omitempty"`
+}
+
+// Backend is a Service behind a host.
+type Backend struct {
+	Host    string               `json:"host,omitempty"`
+	Service types.NamespacedName `json:"service"`
 }
 
 // Lookup is what is known of a hostname. The zero value is a lookup that has
@@ -127,6 +147,16 @@ const (
 	InputHostname
 	// InputHolds is the removals that wait to be released.
 	InputHolds
+	// InputRules is what all Domains allow and exclude.
+	InputRules
+	InputNamespace
+	// InputProbe has a Probe's key for its name.
+	InputProbe
+	// InputGatewayAPI is whether routes and Gateways can be read.
+	InputGatewayAPI
+	// InputRoute is the routes of either kind with a name.
+	InputRoute
+	InputGateway
 )
 
 // Input names an observation, in whichever cluster. A result stays right until

@@ -51,7 +51,7 @@ func TestEveryAnswerIsAValidZone(t *testing.T) {
 		status, result := ForService(record, world(lookups, clusters...), nil)
 		requireValidZone(t, result.Endpoints, round)
 
-		claims := Claims(record, world(lookups, clusters...))
+		claims := Claims(record, world(lookups, clusters...), nil)
 		for _, e := range result.Endpoints {
 			require.True(t, slices.ContainsFunc(claims, func(c Claim) bool { return c.Name == e.DNSName }), "round %d: %s is not claimed", round, e.DNSName)
 		}

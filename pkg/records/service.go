@@ -3,6 +3,7 @@ package records
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -12,7 +13,7 @@ import (
 
 // ForService computes a ServiceDNSRecord. Conditions come without times.
 func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory) (v1alpha1.ServiceDNSRecordStatus, Result) {
-	e := newEvaluation(record, world, previous, record.Spec.RecordTTL, record.Spec.ClusterSelector)
+	e := newEvaluation(record, world, previous, record.Spec.RecordTTL, record.Spec.ClusterSelector, record.Spec.Policy)
 	name := cmp.Or(record.Spec.ServiceName, record.Name)
 	object := "Service " + record.Namespace + "/" + name
 	e.subject = name
@@ -33,9 +34,7 @@ func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory
 		status.Domain, _ = e.names.canonical("the Domain's domain", domain.Domain, dnsname.Host)
 		e.names.copyParent = world.copies(domain.Fallback, status.Domain)
 	}
-	if e.choose("", findings) {
-		e.names.addServiceNames(record, status.Domain, findings)
-	}
+	e.addServiceNames(record, status.Domain, findings)
 	noteSharedAddresses(findings)
 
 	for _, f := range findings {
@@ -57,14 +56,30 @@ func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory
 
 // addServiceNames adds all of a record's names. Its hosts do not depend on the
 // domain, so they stay in DNS without one.
-func (s *nameSet) addServiceNames(record *v1alpha1.ServiceDNSRecord, domain string, findings []finding) {
+func (e *evaluation) addServiceNames(record *v1alpha1.ServiceDNSRecord, domain string, findings []finding) {
+	s, excluded := &e.names, e.world.Rules.exclusionsAt(domain)
+	hosts := s.hosts(record.Spec.Hosts)
+	// A host under other exclusions has other clusters to choose from.
+	ownChoice := map[string][]finding{}
+	for _, host := range hosts {
+		if !slices.Equal(e.world.Rules.exclusionsAt(host), excluded) {
+			ownChoice[host] = slices.Clone(findings)
+		}
+	}
 	global, hasGlobal := "", false
-	if domain != "" {
+	if e.choose("", excluded, findings) && domain != "" {
 		global, hasGlobal = s.addGeneratedNames(record, domain, findings)
 	}
 	all := poolOf(findings)
-	for _, host := range s.hosts(record.Spec.Hosts) {
-		s.addAddresses(host, all, nil)
+	for _, host := range hosts {
+		switch own, differs := ownChoice[host]; {
+		case differs && e.choose(host, e.world.Rules.exclusionsAt(host), own):
+			s.addAddresses(host, poolOf(own), nil)
+		case differs && len(all.addresses) > 0:
+			s.forbidden = append(s.forbidden, host+" has no address that its Domain's excludeTargetCIDRs allow")
+		case !differs && len(all.addresses) > 0:
+			s.addAddresses(host, all, nil)
+		}
 	}
 	if !hasGlobal || record.Spec.DNSPrefix == "" {
 		return

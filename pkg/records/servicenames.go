@@ -2,6 +2,8 @@ package records
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/dnsname"
@@ -51,9 +53,10 @@ func (s *nameSet) addGeneratedNames(record *v1alpha1.ServiceDNSRecord, domain st
 	all := poolOf(findings)
 	s.addAddresses(global, all, labels)
 
-	// A name is longer than its parent, so no CNAME points at one that did not fit.
+	// Regions come before their zones, which may point at them.
 	pools := s.poolsByPlace(findings)
-	for place, p := range pools {
+	for _, place := range slices.SortedFunc(maps.Keys(pools), func(a, b Place) int { return cmp.Compare(a.Zone, b.Zone) }) {
+		p := pools[place]
 		parent, inherited := global, all
 		if region := (Place{Region: place.Region}); place.Zone != "" {
 			parent = region.name(prefix, domain)
@@ -63,7 +66,7 @@ func (s *nameSet) addGeneratedNames(record *v1alpha1.ServiceDNSRecord, domain st
 		}
 		switch name := place.name(prefix, domain); {
 		case !s.fits(name):
-		case len(p.addresses) > 0:
+		case len(s.world.Rules.exclusionsAt(name).without(p.addresses)) > 0:
 			s.addAddresses(name, *p, labels)
 		case s.copyParent:
 			s.addAddresses(name, inherited, labels)

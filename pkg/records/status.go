@@ -26,24 +26,45 @@ func ForDomain(domain *v1alpha1.Domain, world *World) v1alpha1.DomainStatus {
 	return v1alpha1.DomainStatus{Conditions: []metav1.Condition{ready}}
 }
 
-// ForStoredEndpoint computes a DNSEndpoint that a user wrote. The result holds
-// the endpoints that are its to publish.
-func ForStoredEndpoint(object *v1alpha1.DNSEndpoint, world *World) (v1alpha1.DNSEndpointStatus, Result) {
+// ForStoredEndpoint computes a DNSEndpoint that a user wrote. The result holds the
+// endpoints that are its to publish. The spec lacks those that a Domain forbids,
+// since external-dns publishes what it reads.
+func ForStoredEndpoint(object *v1alpha1.DNSEndpoint, world *World) (v1alpha1.DNSEndpointSpec, v1alpha1.DNSEndpointStatus, Result) {
 	names := newNameSet(object, world, 0)
-	ready := condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonAccepted, "the endpoints are served as they were written")
+	var allowed v1alpha1.DNSEndpointSpec
 	for _, endpoint := range object.Spec.Endpoints {
+		if why := world.Forbids(object.Namespace, endpoint.DNSName); why != "" {
+			names.forbidden = append(names.forbidden, why)
+			continue
+		}
+		if excluded := world.Rules.exclusionsAt(endpoint.DNSName); (endpoint.RecordType == v1alpha1.RecordTypeA || endpoint.RecordType == v1alpha1.RecordTypeAAAA) &&
+			slices.ContainsFunc(endpoint.Targets, excluded.covers) {
+			names.forbidden = append(names.forbidden, endpoint.DNSName+" has addresses in a Domain's excludeTargetCIDRs, which are left out")
+			if endpoint.Targets = excluded.without(endpoint.Targets); len(endpoint.Targets) == 0 {
+				continue
+			}
+		}
+		allowed.Endpoints = append(allowed.Endpoints, endpoint)
 		if owner, lost := world.Rival(object, endpoint.DNSName); lost {
 			names.lost = append(names.lost, owner.Describe(endpoint.DNSName, object.Namespace))
 		} else if endpoint.RecordType == v1alpha1.RecordTypeNS && object.Namespace != world.SystemNamespace {
-			ready = condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonNotAllowed, "NS records count only in namespace "+world.SystemNamespace)
+			names.forbidden = append(names.forbidden, "NS records count only in namespace "+world.SystemNamespace)
 		} else {
 			names.endpoints = append(names.endpoints, endpoint)
 		}
 	}
-	if len(names.lost) > 0 {
+	ready := condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonAccepted, "the endpoints are served as they were written")
+	switch {
+	case len(names.lost) > 0:
 		ready = condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonConflict, describeLost(names.lost))
+	case len(names.forbidden) > 0:
+		ready = condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonNotAllowed, describeSpoiled(sortedSet(names.forbidden)))
 	}
-	return v1alpha1.DNSEndpointStatus{ObservedGeneration: object.Generation, Conditions: []metav1.Condition{ready}}, Result{Endpoints: names.sorted()}
+	if len(names.forbidden) == 0 {
+		allowed = object.Spec
+	}
+	return allowed, v1alpha1.DNSEndpointStatus{ObservedGeneration: object.Generation, Conditions: []metav1.Condition{ready}},
+		Result{Endpoints: names.sorted(), Inputs: world.ruleInputs(object.Namespace)}
 }
 
 // ForMember computes a MemberCluster's status.

@@ -62,7 +62,9 @@ func admitEndpoint(v *view.View, systemNamespace string, object, old *v1alpha1.D
 		if endpoint.RecordType == v1alpha1.RecordTypeNS && object.Namespace != systemNamespace {
 			errs = append(errs, field.Forbidden(path.Child("recordType"), "NS hands a domain to another server, so it is allowed only in namespace "+systemNamespace))
 		}
-		if owner, taken := v.Rival(object, endpoint.DNSName); taken && !claimed[endpoint.DNSName] {
+		if why := v.Forbids(object.Namespace, endpoint.DNSName); why != "" {
+			errs = append(errs, field.Forbidden(path.Child("dnsName"), why))
+		} else if owner, taken := v.Rival(object, endpoint.DNSName); taken && !claimed[endpoint.DNSName] {
 			errs = append(errs, field.Forbidden(path.Child("dnsName"), owner.Describe(endpoint.DNSName, object.Namespace)+": choose another name"))
 		}
 	}
@@ -94,7 +96,8 @@ type endpointStorage struct{ *storage }
 var _ rest.StandardStorage = endpointStorage{}
 
 func isComputed(name string) bool {
-	return strings.HasPrefix(name, v1alpha1.ServiceEndpointPrefix) || strings.HasPrefix(name, v1alpha1.IngressEndpointPrefix)
+	return strings.HasPrefix(name, v1alpha1.ServiceEndpointPrefix) || strings.HasPrefix(name, v1alpha1.IngressEndpointPrefix) ||
+		strings.HasPrefix(name, v1alpha1.RouteEndpointPrefix)
 }
 
 // refuseComputed returns 405 if the name is that of a computed DNSEndpoint.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/registry/rest"
@@ -23,7 +24,8 @@ func domainKind(systemNamespace string) kind[*v1alpha1.Domain] {
 		newList:    func() runtime.Object { return &v1alpha1.DomainList{} },
 		copyStatus: func(to, from object) { to.Status = from.Status },
 		sameSpec: func(a, b object) bool {
-			return a.Domain == b.Domain && a.NameServer == b.NameServer && a.Fallback == b.Fallback
+			return a.Domain == b.Domain && a.NameServer == b.NameServer && a.Fallback == b.Fallback &&
+				slices.Equal(a.ExcludeTargetCIDRs, b.ExcludeTargetCIDRs) && equality.Semantic.DeepEqual(a.AllowedNamespaces, b.AllowedNamespaces)
 		},
 		validate: validation.ValidateDomain,
 		prepare: func(d object) {

@@ -39,6 +39,7 @@ func Groups(v *view.View, publisher Publisher, systemNamespace string) []*generi
 	domains := newStorage(scheme, v.Domains, domainKind(systemNamespace))
 	serviceRecords := newStorage(scheme, v.ServiceRecords, serviceRecordKind())
 	ingressRecords := newStorage(scheme, v.IngressRecords, ingressRecordKind())
+	routeRecords := newStorage(scheme, v.RouteRecords, routeRecordKind())
 	endpoints := newStorage(scheme, v.Endpoints, endpointKind(v, systemNamespace))
 	members := newStorage(scheme, v.MemberClusters, memberKind())
 
@@ -49,6 +50,8 @@ func Groups(v *view.View, publisher Publisher, systemNamespace string) []*generi
 		"servicednsrecords/status": statusStorage{serviceRecords},
 		"ingressdnsrecords":        ingressRecords,
 		"ingressdnsrecords/status": statusStorage{ingressRecords},
+		"routednsrecords":          routeRecords,
+		"routednsrecords/status":   statusStorage{routeRecords},
 		"dnsendpoints":             endpointStorage{endpoints},
 		"dnsendpoints/status":      statusStorage{endpoints},
 		"dnsendpoints/explanation": explanationStorage{endpoints, v, publisher},

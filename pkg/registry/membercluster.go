@@ -28,7 +28,12 @@ func memberKind() kind[*v1alpha1.MemberCluster] {
 		sameSpec:      func(a, b object) bool { return equality.Semantic.DeepEqual(a.Spec, b.Spec) },
 		validate:      validation.ValidateMemberCluster,
 		table: append(table[object]{
-			{name: "State", description: "How current the knowledge of it is.", value: func(m object) string { return string(m.Status.State) }},
+			{name: "State", description: "How current the knowledge of it is.", value: func(m object) string {
+				if m.Spec.Drained {
+					return string(m.Status.State) + ",Drained"
+				}
+				return string(m.Status.State)
+			}},
 			{name: "Region", description: "Its region.", value: func(m object) string { return m.Status.Region }},
 			{name: "Zones", description: "Its zones.", value: func(m object) string { return abridge(m.Status.Zones, 3) }},
 		}, explanationColumns(func(m object) []metav1.Condition { return m.Status.Conditions })...),

@@ -59,15 +59,39 @@ func ingressRecordKind() kind[*v1alpha1.IngressDNSRecord] {
 		},
 		table: recordTable(
 			func(r object) []string { return r.Spec.Hosts },
-			func(r object) (parts []clusterPart) {
-				for _, c := range r.Status.DNS {
-					parts = append(parts, clusterPart{c.Reason, c.LoadBalancer})
-				}
-				return parts
-			},
+			func(r object) []clusterPart { return partsOf(r.Status.DNS) },
 			func(r object) []metav1.Condition { return r.Status.Conditions },
 		),
 	}
+}
+
+func routeRecordKind() kind[*v1alpha1.RouteDNSRecord] {
+	type object = *v1alpha1.RouteDNSRecord
+	return kind[object]{
+		singular:   "routednsrecord",
+		newObject:  func() object { return &v1alpha1.RouteDNSRecord{} },
+		newList:    func() runtime.Object { return &v1alpha1.RouteDNSRecordList{} },
+		copyStatus: func(to, from object) { to.Status = from.Status },
+		sameSpec:   func(a, b object) bool { return equality.Semantic.DeepEqual(a.Spec, b.Spec) },
+		validate:   validation.ValidateRouteDNSRecord,
+		table: recordTable(
+			func(r object) []string {
+				if len(r.Spec.Hosts) == 0 {
+					return []string{"<the route's>"}
+				}
+				return r.Spec.Hosts
+			},
+			func(r object) []clusterPart { return partsOf(r.Status.DNS) },
+			func(r object) []metav1.Condition { return r.Status.Conditions },
+		),
+	}
+}
+
+func partsOf(clusters []v1alpha1.ClusterIngressDNS) (parts []clusterPart) {
+	for _, c := range clusters {
+		parts = append(parts, clusterPart{c.Reason, c.LoadBalancer})
+	}
+	return parts
 }
 
 // clusterPart is what the kinds of record have in common in status.dns.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/netip"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/mcdns/mcdns/pkg/lookup"
 	"github.com/mcdns/mcdns/pkg/member"
 	"github.com/mcdns/mcdns/pkg/nameserver"
+	"github.com/mcdns/mcdns/pkg/probe"
 	"github.com/mcdns/mcdns/pkg/records"
 	"github.com/mcdns/mcdns/pkg/registry"
 	"github.com/mcdns/mcdns/pkg/replica"
@@ -33,6 +35,9 @@ import (
 
 // defaultWarmUpLimit applies where members are never lost.
 const defaultWarmUpLimit = 30 * time.Second
+
+// flushTimeout bounds the wait for a last checkpoint.
+const flushTimeout = 2 * time.Second
 
 // Config holds what a server is made from.
 type Config struct {
@@ -50,6 +55,9 @@ type Config struct {
 	AdvertiseAddress string
 	LeaseDuration    time.Duration
 	AddressGrace     time.Duration
+	RequireDomain    bool
+	// ProbeAllowed are the ranges that may be probed although they are local.
+	ProbeAllowed []netip.Prefix
 	// Resolver is HOST:PORT, or empty for the system's.
 	Resolver string
 	// InitialDomain, if set, is created if it is missing.
@@ -60,6 +68,7 @@ type server struct {
 	config      Config
 	members     *member.Set
 	lookups     *lookup.Tracker
+	probes      *probe.Tracker
 	replica     *replica.Replica
 	view        *view.View
 	checkpoints *checkpoint.Keeper
@@ -80,6 +89,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer s.lookups.Stop()
+	defer s.probes.Stop()
 	return s.run(ctx)
 }
 
@@ -95,6 +105,7 @@ func newServer(ctx context.Context, config Config) (s *server, err error) {
 		return nil, err
 	}
 	s.lookups = lookup.NewTracker(config.Resolver, observe)
+	s.probes = probe.NewTracker(config.ProbeAllowed, observe)
 	if s.replica, err = replica.New(replica.Config{
 		Store: config.Store, Vantage: s.members, Address: config.AdvertiseAddress, LeaseDuration: config.LeaseDuration,
 	}); err != nil {
@@ -103,6 +114,7 @@ func newServer(ctx context.Context, config Config) (s *server, err error) {
 	s.view = view.New(view.Config{
 		Store: s.replica.Fenced(), MayServe: s.replica.HoldsLease, Members: s.members, Resolver: s.lookups, Clock: clock.RealClock{},
 		SystemNamespace: config.Members.SystemNamespace, AddressGrace: config.AddressGrace, Publishing: len(config.Targets) > 0,
+		Prober: s.probes, RequireDomain: config.RequireDomain,
 		HasGap:  func(domain string) bool { return writer.HasGap(config.Targets, domain) },
 		Changed: newAnnouncer(ctx, s.host).changed,
 		// A silent member's checkpoint comes into use just after StaleAfter.
@@ -149,6 +161,11 @@ func (s *server) run(ctx context.Context) error {
 	electing, stopElecting := context.WithCancel(background)
 	defer context.AfterFunc(ctx, func() {
 		klog.InfoS("Shutting down")
+		if s.replica.HoldsLease() {
+			flushing, cancel := context.WithTimeout(background, flushTimeout)
+			defer cancel()
+			s.checkpoints.Flush(flushing)
+		}
 		stopElecting()
 	})()
 	serving, stopServing := context.WithCancel(background)

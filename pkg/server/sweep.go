@@ -74,7 +74,7 @@ func (s *server) sweepNamespaces(ctx context.Context) error {
 		}
 		return !exists[namespace]
 	}
-	for _, resource := range []*view.Resource{s.view.ServiceRecords, s.view.IngressRecords, s.view.Endpoints, s.view.Domains} {
+	for _, resource := range []*view.Resource{s.view.ServiceRecords, s.view.IngressRecords, s.view.RouteRecords, s.view.Endpoints, s.view.Domains} {
 		objects, err := resource.Stored(ctx)
 		if err != nil {
 			return err

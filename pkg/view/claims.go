@@ -14,6 +14,8 @@ import (
 type claimant struct {
 	item  *item
 	since int64
+	// yields is set if the name comes from a route, not from a spec.
+	yields bool
 }
 
 func claimedSince(claims *store.Claims, revision int64, ground string) int64 {
@@ -63,6 +65,7 @@ func inheritClaims(object Object, previous current) *store.Claims {
 func (v *View) setClaims(it *item, claims []records.Claim) {
 	dates := make(map[string]int64, len(claims))
 	var claimed []string
+	yields := len(claims) > 0 && claims[0].Ground == records.RouteGround
 	for _, claim := range claims {
 		since := claimedSince(it.claimedAt, it.revision, claim.Ground)
 		if earlier, repeated := dates[claim.Name]; repeated {
@@ -78,7 +81,7 @@ func (v *View) setClaims(it *item, claims []records.Claim) {
 		}
 	}
 	for name, since := range dates {
-		v.setClaim(name, claimant{item: it, since: since})
+		v.setClaim(name, claimant{item: it, since: since, yields: yields})
 	}
 	it.claimed = claimed
 }
@@ -94,6 +97,9 @@ func (v *View) setClaim(name string, c claimant) {
 		queue = append(queue, c)
 	}
 	slices.SortFunc(queue, func(a, b claimant) int {
+		if a.yields != b.yields {
+			return map[bool]int{true: 1, false: -1}[a.yields]
+		}
 		return cmp.Or(cmp.Compare(a.since, b.since), cmp.Compare(a.item.key, b.item.key))
 	})
 	if v.claimants[name] = queue; len(queue) == 0 {
@@ -122,10 +128,13 @@ func (v *View) rival(object metav1.Object, name string) (records.Owner, bool) {
 	return owner, owner != records.Owner{Kind: KindOf(object.(Object)), Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
-// Rival returns the owner of a name, if that is another object than the given one.
+// Rival returns the owner of a name, if that is another object than the given one and would not yield to it.
 func (v *View) Rival(object Object, name string) (records.Owner, bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.flush()
+	if queue := v.claimants[name]; len(queue) > 0 && queue[0].yields {
+		return records.Owner{}, false
+	}
 	return v.rival(object, name)
 }

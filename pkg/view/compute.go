@@ -20,8 +20,10 @@ func (v *View) evaluate(it *item) (served Object, result records.Result) {
 		object.Status, result = records.ForService(object, &v.world, it.memory)
 	case *v1alpha1.IngressDNSRecord:
 		object.Status, result = records.ForIngress(object, &v.world, it.memory)
+	case *v1alpha1.RouteDNSRecord:
+		object.Status, result = records.ForRoute(object, &v.world, it.memory)
 	case *v1alpha1.DNSEndpoint:
-		object.Status, result = records.ForStoredEndpoint(object, &v.world)
+		object.Spec, object.Status, result = records.ForStoredEndpoint(object, &v.world)
 	case *v1alpha1.Domain:
 		object.Status = records.ForDomain(object, &v.world)
 		if v.config.Publishing && object.Namespace == v.config.SystemNamespace {

@@ -12,8 +12,17 @@ func (v *View) markDependents(input records.Input) {
 		v.clustersDirty = true
 	}
 	for it := range v.dependents[input] {
-		it.claimsDirty = it.claimsDirty || input.Kind == records.InputClusters || input.Kind == records.InputDomain
+		it.claimsDirty = it.claimsDirty || bearsOnClaims(input.Kind)
 		v.markDirty(it)
+	}
+}
+
+func bearsOnClaims(kind records.InputKind) bool {
+	switch kind {
+	case records.InputClusters, records.InputDomain, records.InputRules, records.InputNamespace, records.InputGatewayAPI, records.InputRoute, records.InputGateway:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -29,9 +38,21 @@ func (v *View) markDirty(it *item) {
 func (v *View) flush() {
 	v.computeDirty()
 	if !v.warm && v.storeRevision > 0 {
-		v.warm = v.awaited() == "" || !v.world.Now.Before(v.warmBy)
+		if v.warm = v.awaited() == "" || !v.world.Now.Before(v.warmBy); v.warm {
+			v.startTimers()
+		}
 	}
 	v.commitNames()
+}
+
+// startTimers computes the records whose memory was left as it was until every member had been read.
+func (v *View) startTimers() {
+	for it := range v.dependents[records.Input{Kind: records.InputClusters}] {
+		if it.timed {
+			v.markDirty(it)
+		}
+	}
+	v.computeDirty()
 }
 
 func (v *View) computeDirty() {
@@ -44,11 +65,14 @@ func (v *View) computeDirty() {
 		v.discovering = v.config.Members.Discovering()
 		v.world.Clusters, v.clustersDirty = v.config.Members.Clusters(), false
 	}
+	if v.rulesDirty {
+		v.updateRules()
+	}
 	// Owners are settled first, so that no two objects end up with one name.
 	for i := 0; i < len(v.dirty); i++ {
 		if it := v.dirty[i]; it.dirty && it.claimsDirty {
 			it.claimsDirty = false
-			v.setClaims(it, records.Claims(it.stored, &v.world))
+			v.setClaims(it, records.Claims(it.stored, &v.world, it.memory))
 		}
 	}
 	for i := 0; i < len(v.dirty); i++ {
@@ -60,6 +84,12 @@ func (v *View) computeDirty() {
 	}
 	clear(v.dirty)
 	v.dirty = v.dirty[:0]
+	for _, it := range v.forgetful {
+		v.setClaims(it, records.Claims(it.stored, &v.world, it.memory))
+	}
+	if v.forgetful = nil; len(v.dirty) > 0 {
+		v.computeDirty()
+	}
 }
 
 func (v *View) markExpired() {
@@ -85,7 +115,13 @@ func (v *View) expireAt(expires time.Time) {
 
 // setResult keeps what an item's next computation needs, and what triggers it.
 func (v *View) setResult(it *item, result records.Result) {
-	it.memory = result.Memory
+	// A route's hostname is claimed for as long as it is remembered.
+	if it.resource == v.RouteRecords && len(result.Memory) < len(it.memory) && it.resource.items[it.key] == it {
+		v.forgetful = append(v.forgetful, it)
+	}
+	if it.timed = result.Timed; v.warm || !it.timed {
+		it.memory = result.Memory
+	}
 	if result.Expires.IsZero() {
 		delete(v.expiring, it)
 	} else {
@@ -128,6 +164,10 @@ func (v *View) want(input records.Input, wanted bool) {
 	switch input.Kind {
 	case records.InputHostname:
 		v.config.Resolver.Track(input.Name, wanted)
+	case records.InputProbe:
+		v.config.Prober.Track(input.Name, wanted)
+	case records.InputGatewayAPI:
+		v.config.Members.WantGatewayAPI(wanted)
 	case records.InputNodeAddresses:
 		v.config.Members.WantNodeAddresses(wanted)
 	default:

@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
@@ -49,4 +50,28 @@ func withFinalizers(object Object, finalizers []string) Object {
 	changed := shallowCopy(object)
 	changed.SetFinalizers(finalizers)
 	return changed
+}
+
+func (v *View) updateRules() {
+	var domains []*v1alpha1.Domain
+	for _, key := range slices.Sorted(maps.Keys(v.Domains.items)) {
+		if domain := v.Domains.items[key].stored.(*v1alpha1.Domain); domain.Namespace == v.config.SystemNamespace {
+			domains = append(domains, domain)
+		}
+	}
+	v.world.Rules, v.rulesDirty = records.NewRules(domains, v.config.RequireDomain), false
+}
+
+// lacksLabels is true while it is unknown whom a Domain's selector allows.
+func (v *View) lacksLabels() bool {
+	_, known := v.world.NamespaceLabels("")
+	return v.world.Rules.NeedLabels && !known
+}
+
+// Forbids says why a namespace may not publish a name, if it may not.
+func (v *View) Forbids(namespace, name string) string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.flush()
+	return v.world.Forbids(namespace, name)
 }

@@ -179,3 +179,10 @@ func next(t testing.TB, w watch.Interface) watch.Event {
 		return watch.Event{}
 	}
 }
+
+func (*observations) WantGatewayAPI(bool)                              {}
+func (*observations) NamespaceLabels(string) (map[string]string, bool) { return nil, true }
+
+func (*memberObjects) GatewayAPI() (records.GatewayAPI, records.Problem) {
+	return nil, records.Problem{}
+}

@@ -26,8 +26,10 @@ type item struct {
 	claimsDirty bool
 	endpoints   []v1alpha1.Endpoint
 
-	inputs  []records.Input
-	memory  records.Memory
+	inputs []records.Input
+	memory records.Memory
+	// timed is set if the memory is to stay as it is while the view is cold.
+	timed   bool
 	pending bool
 	dirty   bool
 }
@@ -110,7 +112,8 @@ func (v *View) markReaders(it *item, object Object) {
 		v.markDependents(records.Input{Kind: records.InputClusters})
 	}
 	if it.resource == v.Domains && it.stored.GetNamespace() == v.config.SystemNamespace {
-		v.domainsDirty = true
+		v.domainsDirty, v.rulesDirty = true, true
+		v.markDependents(records.Input{Kind: records.InputRules})
 		v.markDependents(records.Input{Kind: records.InputDomain, Name: it.stored.GetName()})
 	}
 }

@@ -18,6 +18,8 @@ func recordKind(object Object) (kind, endpointPrefix string) {
 		return "ServiceDNSRecord", v1alpha1.ServiceEndpointPrefix
 	case *v1alpha1.IngressDNSRecord:
 		return "IngressDNSRecord", v1alpha1.IngressEndpointPrefix
+	case *v1alpha1.RouteDNSRecord:
+		return "RouteDNSRecord", v1alpha1.RouteEndpointPrefix
 	default:
 		return "", ""
 	}
@@ -36,6 +38,8 @@ func conditionsField(object Object) *[]metav1.Condition {
 	case *v1alpha1.ServiceDNSRecord:
 		return &object.Status.Conditions
 	case *v1alpha1.IngressDNSRecord:
+		return &object.Status.Conditions
+	case *v1alpha1.RouteDNSRecord:
 		return &object.Status.Conditions
 	case *v1alpha1.DNSEndpoint:
 		return &object.Status.Conditions
@@ -59,6 +63,8 @@ func storedPart(object Object) Object {
 		stored.Status = v1alpha1.ServiceDNSRecordStatus{}
 	case *v1alpha1.IngressDNSRecord:
 		stored.Status = v1alpha1.IngressDNSRecordStatus{}
+	case *v1alpha1.RouteDNSRecord:
+		stored.Status = v1alpha1.RouteDNSRecordStatus{}
 	case *v1alpha1.DNSEndpoint:
 		stored.Status = v1alpha1.DNSEndpointStatus{}
 	case *v1alpha1.Domain:

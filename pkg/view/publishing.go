@@ -79,6 +79,9 @@ func (v *View) SetDoubt(why string) {
 func (v *View) Doubt(name string) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if v.lacksLabels() {
+		return "the host's namespaces have not been read"
+	}
 	if v.doubt == "" && v.awaitsMember(name) {
 		return "not every member has been read or withdrawn"
 	}

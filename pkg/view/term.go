@@ -105,7 +105,7 @@ func (v *View) beginRead(notOlderThan uint64) error {
 	if err := v.beginWrite(); err != nil {
 		return err
 	}
-	if !v.warm {
+	if !v.warm || v.lacksLabels() {
 		return apierrors.NewTooManyRequests(
 			fmt.Sprintf("mcdns is waiting for %s, and gives no partial answer; try again", v.awaited()), retryAfterSeconds)
 	}
@@ -126,10 +126,12 @@ func (v *View) awaited() string {
 	switch {
 	case len(silent) > 0:
 		return "member " + strings.Join(silent, ", ")
+	case v.lacksLabels():
+		return "the labels of the host's namespaces"
 	case v.discovering:
 		return "the list of members"
 	case v.pendingItems > 0:
-		return "the addresses of load balancers or Nodes"
+		return "the addresses of load balancers or Nodes, routes, or probes"
 	default:
 		return ""
 	}

@@ -36,6 +36,8 @@ type Members interface {
 	Discovering() bool
 	// WantNodeAddresses says whether any record needs the Nodes' addresses.
 	WantNodeAddresses(wanted bool)
+	WantGatewayAPI(wanted bool)
+	NamespaceLabels(name string) (map[string]string, bool)
 }
 
 // Resolver is the view's source of hostnames' addresses. Its methods do no I/O
@@ -43,6 +45,12 @@ type Members interface {
 type Resolver interface {
 	Lookup(hostname string) records.Lookup
 	Track(hostname string, wanted bool)
+}
+
+// Prober is the view's source of addresses' health, on the same terms.
+type Prober interface {
+	Health(probe string) records.Health
+	Track(probe string, wanted bool)
 }
 
 // Config holds what a View is made from.
@@ -53,9 +61,11 @@ type Config struct {
 	MayServe        func() bool
 	Members         Members
 	Resolver        Resolver
+	Prober          Prober
 	Clock           clock.PassiveClock
 	SystemNamespace string
 	AddressGrace    time.Duration
+	RequireDomain   bool
 	// Publishing is set if a writer reports outcomes.
 	Publishing bool
 	// HasGap is that of records.World.
@@ -72,7 +82,7 @@ type Config struct {
 type View struct {
 	config Config
 	// The resources of the API.
-	Domains, ServiceRecords, IngressRecords, Endpoints, MemberClusters *Resource
+	Domains, ServiceRecords, IngressRecords, RouteRecords, Endpoints, MemberClusters *Resource
 
 	// Names is what DNS should hold.
 	Names *Names
@@ -98,8 +108,11 @@ type View struct {
 	dirty         []*item
 	clustersDirty bool
 	domainsDirty  bool
-	discovering   bool
-	pendingItems  int
+	rulesDirty    bool
+	// forgetful are the items whose claims have yet to follow their memory.
+	forgetful    []*item
+	discovering  bool
+	pendingItems int
 	// expiring holds the items that time alone will change, none before nextExpiry.
 	expiring     map[*item]time.Time
 	nextExpiry   time.Time
@@ -137,10 +150,13 @@ func New(config Config) *View {
 	v.world = records.World{
 		SystemNamespace: config.SystemNamespace, AddressGrace: config.AddressGrace,
 		Domain: v.domain, Rival: v.rival, Lookup: config.Resolver.Lookup, HasGap: config.HasGap,
+		Rules: records.Rules{RequireDomain: config.RequireDomain}, NamespaceLabels: config.Members.NamespaceLabels,
+		Health: func(probe string) records.Health { return config.Prober.Health(probe) },
 	}
 	v.Domains = v.addResource("domains", func() Object { return &v1alpha1.Domain{} })
 	v.ServiceRecords = v.addResource("servicednsrecords", func() Object { return &v1alpha1.ServiceDNSRecord{} })
 	v.IngressRecords = v.addResource("ingressdnsrecords", func() Object { return &v1alpha1.IngressDNSRecord{} })
+	v.RouteRecords = v.addResource("routednsrecords", func() Object { return &v1alpha1.RouteDNSRecord{} })
 	v.Endpoints = v.addResource("dnsendpoints", func() Object { return &v1alpha1.DNSEndpoint{} })
 	v.MemberClusters = v.addResource("memberclusters", func() Object { return &v1alpha1.MemberCluster{} })
 	return v

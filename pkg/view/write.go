@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/klog/v2"
 
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/store"
 )
 
@@ -99,6 +101,7 @@ func (r *Resource) GuaranteedUpdate(ctx context.Context, key string, out runtime
 		if err != nil {
 			return err
 		}
+		updated = c.withHidden(updated.(Object))
 		value, err := encode(updated.(Object), c)
 		if err != nil {
 			return err
@@ -114,6 +117,17 @@ func (r *Resource) GuaranteedUpdate(ctx context.Context, key string, out runtime
 			return err
 		}
 	}
+}
+
+// withHidden keeps the endpoints that are stored but not shown, unless the spec is edited.
+func (c current) withHidden(updated Object) Object {
+	endpoint, isEndpoint := updated.(*v1alpha1.DNSEndpoint)
+	if !isEndpoint || c.stored == nil || !equality.Semantic.DeepEqual(endpoint.Spec, c.served.(*v1alpha1.DNSEndpoint).Spec) {
+		return updated
+	}
+	whole := *endpoint
+	whole.Spec = c.stored.(*v1alpha1.DNSEndpoint).Spec
+	return &whole
 }
 
 func (c current) holds(object Object) bool {

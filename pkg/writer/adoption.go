@@ -59,7 +59,7 @@ func marks(markerType string, set provider.RecordSet) bool {
 		return set.Type == "A" || set.Type == "CNAME"
 	case "CNAME":
 		// Before v0.22, that of a Route 53 alias too.
-		return set.Type == "CNAME" || (set.Type == "A" && set.Settings["alias"] == "true")
+		return set.Type == "CNAME" || set.Settings["alias"] == "true"
 	default:
 		return set.Type == markerType
 	}

@@ -155,3 +155,29 @@ func (planner) remove(c *contents, name string) plan {
 	change.Delete = append(change.Delete, set)
 	return plan{change: change}
 }
+
+// disown plans to take back a new name whose write had an unknown outcome, if it
+// holds values that were not sent: somebody else made it in that moment, and our marker claims theirs.
+func (planner) disown(c *contents, sent provider.Change) (result plan) {
+	if _, isOurs := c.owned[sent.Name]; !isOurs || len(sent.Delete)+len(sent.Keep) > 0 {
+		return plan{}
+	}
+	result.change.Name = sent.Name
+	for _, ours := range sent.Add {
+		found := provider.Present(c.byName).At(ours)
+		theirs := found
+		theirs.Native, theirs.Values = nil, slices.DeleteFunc(slices.Clone(found.Values), func(value string) bool { return slices.Contains(ours.Values, value) })
+		if len(theirs.Values) > 0 {
+			result.problem = problem(v1alpha1.ReasonConflict, "somebody else made a %s record there at the same time: delete it, or choose another name", ours.Type)
+		}
+		if len(theirs.Values) < len(found.Values) {
+			if result.change.Delete = append(result.change.Delete, found); len(theirs.Values) > 0 {
+				result.change.Add = append(result.change.Add, theirs)
+			}
+		}
+	}
+	if result.problem.Reason == "" {
+		return plan{}
+	}
+	return result
+}

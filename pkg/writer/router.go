@@ -68,7 +68,7 @@ func (r *router) route(name string) (sites []*site) {
 	for zone := range dnsname.Ancestry(name) {
 		for i, target := range r.targets {
 			if here := r.sites[i][zone]; here != nil && target.Filter.allows(name) {
-				sites = append(append(sites, here...), r.publicAbove(here)...)
+				sites = append(sites, here...)
 			}
 		}
 		if len(sites) > 0 {
@@ -83,25 +83,6 @@ func (r *router) route(name string) (sites []*site) {
 		}
 	}
 	return nil
-}
-
-// publicAbove keeps a private zone, which anybody in a cloud account may make, from
-// taking names out of that account's public one.
-func (r *router) publicAbove(here []*site) (public []*site) {
-	for zone := range dnsname.Ancestry(here[0].Name) {
-		for _, s := range r.sites[here[0].target][zone] {
-			if !s.Private && zone == here[0].Name {
-				return nil
-			}
-			if !s.Private {
-				public = append(public, s)
-			}
-		}
-		if len(public) > 0 {
-			break
-		}
-	}
-	return public
 }
 
 // sitesOf returns where a name belongs.

@@ -20,6 +20,9 @@ func (w *worker) send(ctx context.Context, zones []*zone, p priority) bool {
 			continue
 		}
 		batch := z.nextBatch(p, w.limits.Batch)
+		if p == creation && z.room > 0 {
+			batch = batch[:min(len(batch), z.room)]
+		}
 		if len(batch) == 0 || !w.writer.config.MayWrite() {
 			continue
 		}
@@ -28,6 +31,9 @@ func (w *worker) send(ctx context.Context, zones []*zone, p priority) bool {
 		} else {
 			if z.failure = (records.Problem{}); batch[0].failures > 0 {
 				z.retry = backoff{}
+			}
+			if z.room *= 2; z.room > w.limits.Batch {
+				z.room = 0
 			}
 			for _, j := range batch {
 				w.succeeded(z, j)
@@ -50,6 +56,7 @@ func (w *worker) failedWrite(ctx context.Context, z *zone, batch []*job, err err
 		z.forget(batch)
 	case full && batch[0].priority == creation:
 		// To try each new name alone would use up the rate limit.
+		z.room = max(1, len(batch)/2)
 		failure := w.failed(ctx, &z.quotaRetry, writeRequest, z.String(), err)
 		for name, j := range z.jobs {
 			if j.priority == creation {
@@ -64,8 +71,17 @@ func (w *worker) failedWrite(ctx context.Context, z *zone, batch []*job, err err
 		j := batch[0]
 		klog.ErrorS(err, "A DNS provider refused a name", "provider", w.target.Name, "name", j.change.Name)
 		w.writer.errors.WithLabelValues(w.target.Name, writeRequest).Inc()
-		j.priority, j.contested = refused, false
-		j.retry.fail(maxNameBackoff)
+		// A withdrawal must not go behind a first sync for one refusal.
+		if j.split, j.contested = 1, false; j.priority != urgent {
+			j.priority = refused
+		}
+		if w.limits.Gap && (aliasIn(j.change.Add) == "") != (aliasIn(j.change.Delete) == "") && j.priority == urgent && !j.isRemoval {
+			// Each attempt empties the name for a moment.
+			j.retry.wait = max(j.retry.wait, maxNameBackoff/2)
+			j.retry.fail(maxRetryAfter)
+		} else {
+			j.retry.fail(maxNameBackoff)
+		}
 		z.conclude(j.change.Name, j, w.providerError(err))
 	default:
 		w.failedZone(ctx, z, batch, err)
@@ -80,7 +96,7 @@ func (w *worker) failedZone(ctx context.Context, z *zone, batch []*job, err erro
 		}
 	}
 	z.pausedUntil = time.Now().Add(min(z.retry.wait, maxPause))
-	if throttled := (*provider.Throttled)(nil); errors.As(err, &throttled) {
+	if throttled := (*provider.Throttled)(nil); errors.As(err, &throttled) && !throttled.Partly {
 		return
 	}
 	// A permission may be lacking for some names only.

@@ -25,8 +25,9 @@ type zone struct {
 	// After a failed write, all wait until pausedUntil, and the jobs that were in it for retry.
 	pausedUntil      time.Time
 	retry, scanRetry backoff
-	// quotaRetry holds back new names while the zone is full.
+	// While the zone is full, quotaRetry holds back new names, and room is how many to try next.
 	quotaRetry backoff
+	room       int
 	// failure is why the zone cannot be read or written.
 	failure records.Problem
 
@@ -170,6 +171,11 @@ func (w *worker) planName(z *zone, name string, want *wanted) {
 	w.relookAtConflict(z, name, j.problem)
 
 	previous := z.jobs[name]
+	if previous != nil && previous.failures > 0 {
+		if undo := w.planner.disown(z.contents, previous.change); !undo.isEmpty() {
+			j.plan, j.isRemoval = undo, false
+		}
+	}
 	if previous != nil && previous.failures > 0 && !isOurs {
 		// The write was made, and its reply lost.
 		z.guard.count(previous)
@@ -192,7 +198,7 @@ func (w *worker) planName(z *zone, name string, want *wanted) {
 }
 
 // stillAnswers reports whether a name has moved to a new zone of this provider,
-// under this one, that nothing delegates to yet.
+// under this one, that nothing delegates to. Anybody in a cloud account may make a private one.
 func (z *zone) stillAnswers(sites []*site) bool {
 	return slices.ContainsFunc(sites, func(s *site) bool {
 		return s.target == z.target && dnsname.Within(s.Name, z.Name) && !z.contents.has(s.Name, "NS")

@@ -48,6 +48,7 @@ func RunCloud(t *testing.T, start func(*testing.T) Cloud) {
 		"throttling and lost replies":      testThrottlingAndLostReplies,
 		"a write between read and write":   testWriteInBetween,
 		"credentials, rights and quota":    testRefusalsHeal,
+		"a nearly full zone":               testNearlyFullZone,
 		"zones that appear later":          testLaterZones,
 		"the limits of TTLs and values":    testLimits,
 		"a withdrawal during a first sync": testWithdrawalGoesFirst,
@@ -95,13 +96,15 @@ func testThrottlingAndLostReplies(t *testing.T, c Cloud) {
 
 func testWriteInBetween(t *testing.T, c Cloud) {
 	i := install(t, c.Backend, scanningOften)
-	c.Inject(func(f *fakecloud.Faults) {
-		f.Foreign = &fakecloud.Set{Name: name("web") + ".", Type: "A", TTL: 60, Data: []string{theirs}}
-	})
-	i.Set("web", endpoint("web", "A", one))
-	i.awaitReason("web", v1alpha1.ReasonConflict)
-	i.await("web", dns.TypeA, theirs)
-	i.awaitSets(1)
+	for lostReplies, label := range []string{"answered", "unanswered"} {
+		c.Inject(func(f *fakecloud.Faults) {
+			f.Foreign, f.LoseReplies = &fakecloud.Set{Name: name(label) + ".", Type: "A", TTL: 60, Data: []string{theirs}}, lostReplies
+		})
+		i.Set(label, endpoint(label, "A", one))
+		i.awaitReason(label, v1alpha1.ReasonConflict)
+		i.await(label, dns.TypeA, theirs)
+		i.awaitSets(1 + lostReplies)
+	}
 }
 
 func testRefusalsHeal(t *testing.T, c Cloud) {
@@ -136,6 +139,17 @@ func testRefusalsHeal(t *testing.T, c Cloud) {
 	stop()
 }
 
+func testNearlyFullZone(t *testing.T, c Cloud) {
+	if c.SetSecret == nil {
+		t.Skip("a webhook does not tell a quota from other errors")
+	}
+	c.Inject(func(f *fakecloud.Faults) { f.Quota = 2 + 2*5 })
+	i := install(t, c.Backend, nil)
+	i.Set("many", hosts(6)...)
+	i.awaitSets(2 * 5)
+	i.awaitMessage("many", v1alpha1.ReasonProviderError, "quota is full")
+}
+
 func testLaterZones(t *testing.T, c Cloud) {
 	i := install(t, c.Backend, scanningOften)
 	holds := func(z *fakecloud.Zone, name string, addresses ...string) {
@@ -167,6 +181,8 @@ func testLaterZones(t *testing.T, c Cloud) {
 	for _, label := range []string{"web", "web.inner", "web.child"} {
 		holds(c.Zone, name(label), two)
 	}
+	i.publish("secret", endpoint("db.inner", "A", one))
+	holds(c.Zone, name("db.inner"))
 	c.Put(c.Zone, fakecloud.Set{Name: child.Name, Type: "NS", TTL: 60, Data: []string{"ns.invalid."}})
 	holds(c.Zone, name("web.child"))
 }

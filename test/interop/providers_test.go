@@ -90,9 +90,9 @@ func TestWebhookThroughExternalDNS(t *testing.T) {
 	t.Cleanup(func() { serveWith(t) })
 	ctx, eu, us := t.Context(), rig.Members[0], rig.Members[2]
 	require.NoError(t, errors.Join(eu.SetService(ctx, p.namespace, "web", true, "192.0.2.1", "2001:db8::1"), us.SetService(ctx, p.namespace, "web", true, "192.0.2.3")))
-	p.kubectl(manifests+`  - {dnsName: _sip._tcp.example.com, recordType: SRV, targets: [1 2 5060 sip.example.net]}
-  - {dnsName: example.com, recordType: MX, targets: [10 mail.example.net]}
-  - {dnsName: text.example.com, recordType: TXT, targets: ['a "b" ü']}
+	p.kubectl(manifests+`    - {dnsName: _sip._tcp.example.com, recordType: SRV, targets: [1 2 5060 sip.example.net]}
+    - {dnsName: example.com, recordType: MX, targets: [10 mail.example.net]}
+    - {dnsName: text.example.com, recordType: TXT, targets: ['a "b" ü']}
 `, "apply", "-f", "-")
 	global, inEurope := "web.webhook.fed.svc.example.com", "web.webhook.fed.svc.eu.example.com"
 	p.await(global, dns.TypeA, "192.0.2.1", "192.0.2.3")

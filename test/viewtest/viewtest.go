@@ -31,6 +31,9 @@ func (noMembers) WantNodeAddresses(bool)                    {}
 func (noMembers) Lookup(string) records.Lookup              { return records.Lookup{} }
 func (noMembers) Track(string, bool)                        {}
 
+func (noMembers) WantGatewayAPI(bool)                              {}
+func (noMembers) NamespaceLabels(string) (map[string]string, bool) { return nil, true }
+
 // View runs until the test ends.
 type View struct {
 	*view.View

@@ -54,6 +54,14 @@ func ofService(record *v1alpha1.ServiceDNSRecord) *subject {
 	return s
 }
 
+func ofHosts(kind, endpointPrefix string, object metav1.ObjectMeta, status v1alpha1.IngressDNSRecordStatus, hosts []string) *subject {
+	s := newSubject(kind, endpointPrefix, object, status.Conditions, hosts...)
+	for _, c := range status.DNS {
+		s.addCluster(c.Cluster, c.Reason, c.Message, c.LoadBalancer)
+	}
+	return s
+}
+
 // asksFor also matches the name of a zone that no cluster is in: that is what users ask about.
 func (s *subject) asksFor(name string) bool {
 	if s.global == "" {
@@ -77,11 +85,15 @@ func list(ctx context.Context, host cli.Host, namespace string) (subjects []*sub
 		return nil, err
 	}
 	for _, record := range ingresses.Items {
-		s := newSubject("IngressDNSRecord", v1alpha1.IngressEndpointPrefix, record.ObjectMeta, record.Status.Conditions, record.Spec.Hosts...)
-		for _, c := range record.Status.DNS {
-			s.addCluster(c.Cluster, c.Reason, c.Message, c.LoadBalancer)
-		}
-		subjects = append(subjects, s)
+		subjects = append(subjects, ofHosts("IngressDNSRecord", v1alpha1.IngressEndpointPrefix, record.ObjectMeta, record.Status, record.Spec.Hosts))
+	}
+	// A role from before this kind may lack it.
+	routes, err := host.API.RouteDNSRecords(namespace).List(ctx, options)
+	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	for _, record := range routes.Items {
+		subjects = append(subjects, ofHosts("RouteDNSRecord", v1alpha1.RouteEndpointPrefix, record.ObjectMeta, v1alpha1.IngressDNSRecordStatus(record.Status), record.Spec.Hosts))
 	}
 	endpoints, err := host.API.DNSEndpoints(namespace).List(ctx, options)
 	if err != nil {

@@ -125,7 +125,7 @@ func (s *subject) complete(ctx context.Context, host cli.Host) error {
 func (s *subject) addFixes(ctx context.Context, host cli.Host) {
 	for _, c := range s.Conditions {
 		switch {
-		case c.Status != metav1.ConditionFalse, c.Reason == v1alpha1.ReasonMemberLost, c.Reason == v1alpha1.ReasonMemberStale:
+		case c.Status != metav1.ConditionFalse, c.Type == v1alpha1.ConditionFresh && slices.ContainsFunc(s.Clusters, Cluster.isBehind):
 		case c.Reason == v1alpha1.ReasonNoServingCluster && len(s.Clusters) > 0 && !slices.ContainsFunc(s.Clusters, Cluster.serves):
 			s.Fixes = append(s.Fixes, s.nearestToServing()...)
 		default:
@@ -133,7 +133,10 @@ func (s *subject) addFixes(ctx context.Context, host cli.Host) {
 		}
 	}
 	for _, c := range s.Clusters {
-		if c.State == v1alpha1.MemberFresh || c.State == "" {
+		if c.Reason == v1alpha1.ClusterProbeFailed {
+			s.Fixes = append(s.Fixes, c.Message)
+		}
+		if !c.isBehind() {
 			continue
 		}
 		// Tenants may not read members.
@@ -144,6 +147,8 @@ func (s *subject) addFixes(ctx context.Context, host cli.Host) {
 		s.Fixes = append(s.Fixes, fix.Error())
 	}
 }
+
+func (c Cluster) isBehind() bool { return c.State != v1alpha1.MemberFresh && c.State != "" }
 
 func (c Cluster) serves() bool { return c.Reason == v1alpha1.ClusterServing }
 

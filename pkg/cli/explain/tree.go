@@ -85,7 +85,9 @@ func (r *Report) tree() *node {
 	}
 	conditions := root.add("Conditions")
 	for _, c := range r.Conditions {
-		conditions.add("%s=%s (%s)", c.Type, c.Status, c.Reason)
+		if line := conditions.add("%s=%s (%s)", c.Type, c.Status, c.Reason); c.Reason == v1alpha1.ReasonServing {
+			line.text += ": " + c.Message
+		}
 	}
 	if meta.FindStatusCondition(r.Conditions, v1alpha1.ConditionPublished) == nil {
 		conditions.add("mcdns has no provider: its name server or external-dns publishes the names")

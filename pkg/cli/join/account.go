@@ -31,7 +31,10 @@ func MemberRules() []rbacv1.PolicyRule {
 	read := func(group string, resources ...string) rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: []string{"list", "watch"}}
 	}
-	return []rbacv1.PolicyRule{read("", "nodes", "services"), read("discovery.k8s.io", "endpointslices"), read("networking.k8s.io", "ingresses")}
+	return []rbacv1.PolicyRule{
+		read("", "nodes", "services"), read("discovery.k8s.io", "endpointslices"), read("networking.k8s.io", "ingresses"),
+		read("gateway.networking.k8s.io", "gateways", "grpcroutes", "httproutes"),
+	}
 }
 
 func clusterID(ctx context.Context, client kubernetes.Interface) (string, error) {

@@ -41,9 +41,10 @@ type Options struct {
 	Timeout time.Duration
 
 	// Server and CA, if set, are the host's way to it.
-	Server string
-	CA     []byte
-	Labels map[string]string
+	Server  string
+	CA      []byte
+	Labels  map[string]string
+	Drained bool
 
 	// Force lets Join replace a member that it cannot tell is the same cluster, and
 	// Unjoin take a record's last address.
@@ -171,6 +172,7 @@ func register(ctx context.Context, host cli.Host, o Options, existing *v1alpha1.
 	}
 	if err := edit(ctx, host, o.Name, func(member *v1alpha1.MemberCluster) {
 		member.Labels, member.Spec.KubeconfigSecretRef = labels.Merge(member.Labels, o.Labels), ref
+		member.Spec.Drained = member.Spec.Drained || o.Drained
 		metav1.SetMetaDataAnnotation(&member.ObjectMeta, v1alpha1.ClusterIDAnnotation, id)
 	}); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -101,6 +102,7 @@ func (p *preview) add(o object) (err error) {
 		domain, err := valid(o, validation.ValidateDomain)
 		if o.Namespace == p.world.SystemNamespace {
 			p.domains[o.Name] = domain
+			p.world.Rules = records.NewRules(slices.DeleteFunc(slices.Collect(maps.Values(p.domains)), func(d *v1alpha1.Domain) bool { return d == nil }), false)
 		}
 		return err
 	case "ServiceDNSRecord":
@@ -116,7 +118,7 @@ func (p *preview) add(o object) (err error) {
 	if err != nil {
 		return err
 	}
-	claims := records.Claims(typed, &p.world)
+	claims := records.Claims(typed, &p.world, nil)
 	if at := slices.IndexFunc(claims, func(c records.Claim) bool { return p.owners[c.Name] != nil }); at >= 0 && o.Kind == "DNSEndpoint" {
 		return fmt.Errorf("%s belongs to another object, and a name has one owner", claims[at].Name)
 	}
@@ -137,7 +139,7 @@ func (p *preview) compute() (err error) {
 		case *v1alpha1.IngressDNSRecord:
 			_, result = records.ForIngress(object, &p.world, nil)
 		case *v1alpha1.DNSEndpoint:
-			_, result = records.ForStoredEndpoint(object, &p.world)
+			_, _, result = records.ForStoredEndpoint(object, &p.world)
 		}
 		if p.names.add(result.Endpoints); result.Pending {
 			err = errors.New("the hostnames of load balancers cannot be looked up: check --resolver")

@@ -16,6 +16,8 @@ import (
 func ForKind(kind schema.GroupVersionKind) interface{} {
 	switch kind {
 	// Group=multiclusterdns.kubefed.io, Version=v1alpha1
+	case v1alpha1.SchemeGroupVersion.WithKind("AllowedNamespaces"):
+		return &multiclusterdnsv1alpha1.AllowedNamespacesApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ClusterDNS"):
 		return &multiclusterdnsv1alpha1.ClusterDNSApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ClusterIngressDNS"):
@@ -48,8 +50,18 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &multiclusterdnsv1alpha1.MemberClusterSpecApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("MemberClusterStatus"):
 		return &multiclusterdnsv1alpha1.MemberClusterStatusApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("Policy"):
+		return &multiclusterdnsv1alpha1.PolicyApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("Probe"):
+		return &multiclusterdnsv1alpha1.ProbeApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ProviderSpecificProperty"):
 		return &multiclusterdnsv1alpha1.ProviderSpecificPropertyApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("RouteDNSRecord"):
+		return &multiclusterdnsv1alpha1.RouteDNSRecordApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("RouteDNSRecordSpec"):
+		return &multiclusterdnsv1alpha1.RouteDNSRecordSpecApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("RouteDNSRecordStatus"):
+		return &multiclusterdnsv1alpha1.RouteDNSRecordStatusApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("SecretKeyReference"):
 		return &multiclusterdnsv1alpha1.SecretKeyReferenceApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ServiceDNSRecord"):
@@ -58,6 +70,8 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &multiclusterdnsv1alpha1.ServiceDNSRecordSpecApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("ServiceDNSRecordStatus"):
 		return &multiclusterdnsv1alpha1.ServiceDNSRecordStatusApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("Tier"):
+		return &multiclusterdnsv1alpha1.TierApplyConfiguration{}
 
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
 	return map[string]common.OpenAPIDefinition{
+		v1alpha1.AllowedNamespaces{}.OpenAPIModelName():        schema_pkg_apis_multiclusterdns_v1alpha1_AllowedNamespaces(ref),
 		v1alpha1.ClusterDNS{}.OpenAPIModelName():               schema_pkg_apis_multiclusterdns_v1alpha1_ClusterDNS(ref),
 		v1alpha1.ClusterIngressDNS{}.OpenAPIModelName():        schema_pkg_apis_multiclusterdns_v1alpha1_ClusterIngressDNS(ref),
 		v1alpha1.ClusterObservation{}.OpenAPIModelName():       schema_pkg_apis_multiclusterdns_v1alpha1_ClusterObservation(ref),
@@ -39,13 +40,20 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.MemberClusterList{}.OpenAPIModelName():        schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterList(ref),
 		v1alpha1.MemberClusterSpec{}.OpenAPIModelName():        schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterSpec(ref),
 		v1alpha1.MemberClusterStatus{}.OpenAPIModelName():      schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterStatus(ref),
+		v1alpha1.Policy{}.OpenAPIModelName():                   schema_pkg_apis_multiclusterdns_v1alpha1_Policy(ref),
+		v1alpha1.Probe{}.OpenAPIModelName():                    schema_pkg_apis_multiclusterdns_v1alpha1_Probe(ref),
 		v1alpha1.ProviderSpecificProperty{}.OpenAPIModelName(): schema_pkg_apis_multiclusterdns_v1alpha1_ProviderSpecificProperty(ref),
 		v1alpha1.Publication{}.OpenAPIModelName():              schema_pkg_apis_multiclusterdns_v1alpha1_Publication(ref),
+		v1alpha1.RouteDNSRecord{}.OpenAPIModelName():           schema_pkg_apis_multiclusterdns_v1alpha1_RouteDNSRecord(ref),
+		v1alpha1.RouteDNSRecordList{}.OpenAPIModelName():       schema_pkg_apis_multiclusterdns_v1alpha1_RouteDNSRecordList(ref),
+		v1alpha1.RouteDNSRecordSpec{}.OpenAPIModelName():       schema_pkg_apis_multiclusterdns_v1alpha1_RouteDNSRecordSpec(ref),
+		v1alpha1.RouteDNSRecordStatus{}.OpenAPIModelName():     schema_pkg_apis_multiclusterdns_v1alpha1_RouteDNSRecordStatus(ref),
 		v1alpha1.SecretKeyReference{}.OpenAPIModelName():       schema_pkg_apis_multiclusterdns_v1alpha1_SecretKeyReference(ref),
 		v1alpha1.ServiceDNSRecord{}.OpenAPIModelName():         schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecord(ref),
 		v1alpha1.ServiceDNSRecordList{}.OpenAPIModelName():     schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordList(ref),
 		v1alpha1.ServiceDNSRecordSpec{}.OpenAPIModelName():     schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordSpec(ref),
 		v1alpha1.ServiceDNSRecordStatus{}.OpenAPIModelName():   schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordStatus(ref),
+		v1alpha1.Tier{}.OpenAPIModelName():                     schema_pkg_apis_multiclusterdns_v1alpha1_Tier(ref),
 		resource.Quantity{}.OpenAPIModelName():                 schema_apimachinery_pkg_api_resource_Quantity(ref),
 		v1.APIGroup{}.OpenAPIModelName():                       schema_pkg_apis_meta_v1_APIGroup(ref),
 		v1.APIGroupList{}.OpenAPIModelName():                   schema_pkg_apis_meta_v1_APIGroupList(ref),
@@ -104,6 +112,46 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 	}
 }
 
+func schema_pkg_apis_multiclusterdns_v1alpha1_AllowedNamespaces(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "AllowedNamespaces are those that either field gives. At least one is set.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"names": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "names are names of namespaces, at most 1000.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"selector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "selector picks the host's namespaces by label.",
+							Ref:         ref(v1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1.LabelSelector{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_multiclusterdns_v1alpha1_ClusterDNS(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -154,7 +202,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ClusterDNS(ref common.ReferenceCal
 					},
 					"reason": {
 						SchemaProps: spec.SchemaProps{
-							Description: "reason says why the cluster serves or does not: Serving, NotFound, NoAddress, NoReadyEndpoints or Unreachable. More may be added.",
+							Description: "reason says why the cluster serves or does not: Serving, NotFound, NoAddress, NoReadyEndpoints, Unreachable, Drained, Standby or ProbeFailed. More may be added.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -179,7 +227,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ClusterIngressDNS(ref common.Refer
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ClusterIngressDNS is one cluster's part in an IngressDNSRecord.",
+				Description: "ClusterIngressDNS is one cluster's part in an IngressDNSRecord or a RouteDNSRecord.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"cluster": {
@@ -199,7 +247,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ClusterIngressDNS(ref common.Refer
 					},
 					"reason": {
 						SchemaProps: spec.SchemaProps{
-							Description: "reason says why the cluster serves or does not: Serving, NotFound, NoAddress, NoReadyEndpoints or Unreachable. More may be added.",
+							Description: "reason says why the cluster serves or does not: Serving, NotFound, NoAddress, NoReadyEndpoints, Unreachable, Drained, Standby or ProbeFailed. More may be added.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -288,7 +336,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_DNSEndpoint(ref common.ReferenceCa
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "DNSEndpoint is a set of DNS records to publish. Those named service-NAME and ingress-NAME are computed from the record NAME, and are read-only. Users may store their own under any name that does not start with service-, ingress- or route-.",
+				Description: "DNSEndpoint is a set of DNS records to publish. Those named service-NAME, ingress-NAME and route-NAME are computed from the record NAME, and are read-only. Users may store their own under any name that does not start with service-, ingress- or route-.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -398,7 +446,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_DNSEndpointSpec(ref common.Referen
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "endpoints are the record sets, at most 10000 in a stored object. Computed ones are sorted by name, then type.",
+							Description: "endpoints are the record sets, at most 10000 in a stored object. Computed ones are sorted by name, then type. Names and addresses that a Domain has come to forbid are left out when the object is read.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -507,10 +555,35 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_Domain(ref common.ReferenceCallbac
 					},
 					"fallback": {
 						SchemaProps: spec.SchemaProps{
-							Description: "fallback says what a zone or region name holds while no cluster there serves. It defaults to CNAME.\n\nPossible enum values:\n - `\"CNAME\"` points at the name of the region, or at the global name.\n - `\"Copy\"` repeats that name's addresses, so that no name changes its type.",
+							Description: "fallback says what a zone or region name holds while no cluster there serves. It defaults to CNAME, or to Copy where a DNS provider cannot change a name's type without a gap.\n\nPossible enum values:\n - `\"CNAME\"` points at the name of the region, or at the global name.\n - `\"Copy\"` repeats that name's addresses, so that no name changes its type.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"CNAME", "Copy"},
+						},
+					},
+					"allowedNamespaces": {
+						SchemaProps: spec.SchemaProps{
+							Description: "allowedNamespaces says who may publish at or under the domain, by any field of any kind. If it is absent, all may. The most specific Domain counts; of several for one domain, any may allow.",
+							Ref:         ref(v1alpha1.AllowedNamespaces{}.OpenAPIModelName()),
+						},
+					},
+					"excludeTargetCIDRs": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "excludeTargetCIDRs, at most 100, are ranges whose addresses are kept out of all names at or under the domain.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
 						},
 					},
 					"status": {
@@ -525,7 +598,7 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_Domain(ref common.ReferenceCallbac
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.DomainStatus{}.OpenAPIModelName(), v1.ObjectMeta{}.OpenAPIModelName()},
+			v1alpha1.AllowedNamespaces{}.OpenAPIModelName(), v1alpha1.DomainStatus{}.OpenAPIModelName(), v1.ObjectMeta{}.OpenAPIModelName()},
 	}
 }
 
@@ -943,11 +1016,17 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_IngressDNSRecordSpec(ref common.Re
 							Ref:         ref(v1.LabelSelector{}.OpenAPIModelName()),
 						},
 					},
+					"policy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "policy steers the traffic. Without it, all serving clusters share it.",
+							Ref:         ref(v1alpha1.Policy{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1.LabelSelector{}.OpenAPIModelName()},
+			v1alpha1.Policy{}.OpenAPIModelName(), v1.LabelSelector{}.OpenAPIModelName()},
 	}
 }
 
@@ -1215,6 +1294,13 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterSpec(ref common.Refer
 							Ref:         ref(v1.Duration{}.OpenAPIModelName()),
 						},
 					},
+					"drained": {
+						SchemaProps: spec.SchemaProps{
+							Description: "drained takes the cluster out of every record that another cluster serves.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 				},
 			},
 		},
@@ -1292,6 +1378,138 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_MemberClusterStatus(ref common.Ref
 		},
 		Dependencies: []string{
 			v1.Condition{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_Policy(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Policy says which of the clusters that serve a record get its traffic.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"tiers": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "tiers, at most 32, are in order of preference. The global name and the hosts hold the first that has a serving cluster; the others are Standby, and keep their zone and region names. Clusters in no tier come last.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Tier{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"failbackAfter": {
+						SchemaProps: spec.SchemaProps{
+							Description: "failbackAfter is how long a better tier must have served before traffic returns to it, such as \"5m\". It defaults to 0.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"whenAllDown": {
+						SchemaProps: spec.SchemaProps{
+							Description: "whenAllDown is Withdraw, the default, or KeepAll, which publishes every known address while no cluster serves.\n\nPossible enum values:\n - `\"KeepAll\"` publishes every known address.\n - `\"Withdraw\"` takes the names out of DNS, after the grace period.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"KeepAll", "Withdraw"},
+						},
+					},
+					"probe": {
+						SchemaProps: spec.SchemaProps{
+							Description: "probe checks each address from the host. One that fails leaves DNS, unless all do, and one that passes stays although its cluster is Lost.",
+							Ref:         ref(v1alpha1.Probe{}.OpenAPIModelName()),
+						},
+					},
+					"backends": {
+						SchemaProps: spec.SchemaProps{
+							Description: "backends says how many of the Services behind a host need a ready endpoint: Ignore (the default for an Ingress), Any (the default for a route) or All. A ServiceDNSRecord has none.\n\nPossible enum values:\n - `\"All\"` needs each.\n - `\"Any\"` needs one.\n - `\"Ignore\"` needs none.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"All", "Any", "Ignore"},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Probe{}.OpenAPIModelName(), v1alpha1.Tier{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_Probe(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Probe is a health check of an address.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"protocol": {
+						SchemaProps: spec.SchemaProps{
+							Description: "protocol is TCP, the default, HTTP or HTTPS. A GET passes with a status from 200 to 399. Redirects are not followed, and the certificate is not checked.\n\nPossible enum values:\n - `\"HTTP\"` makes a GET.\n - `\"HTTPS\"` makes a GET over TLS.\n - `\"TCP\"` opens a connection.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"HTTP", "HTTPS", "TCP"},
+						},
+					},
+					"port": {
+						SchemaProps: spec.SchemaProps{
+							Description: "port is from 1 to 65535. It defaults to 80 for HTTP and 443 for HTTPS.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "path is that of the GET, with any query. It defaults to \"/\".",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"host": {
+						SchemaProps: spec.SchemaProps{
+							Description: "host is the Host header and the TLS server name. For an Ingress or a route it defaults to the name that is published.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"interval": {
+						SchemaProps: spec.SchemaProps{
+							Description: "interval is the time between checks, from 1s to 1h. It defaults to 10s.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"timeout": {
+						SchemaProps: spec.SchemaProps{
+							Description: "timeout is at most the interval and 30s. It defaults to 3s, or the interval if that is less.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"failureThreshold": {
+						SchemaProps: spec.SchemaProps{
+							Description: "failureThreshold is how many checks in a row must fail, at most 100. Absent or 0 means 3.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"successThreshold": {
+						SchemaProps: spec.SchemaProps{
+							Description: "successThreshold is how many must pass after that, at most 100. Absent or 0 means 2.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+			},
+		},
 	}
 }
 
@@ -1400,6 +1618,233 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_Publication(ref common.ReferenceCa
 		},
 		Dependencies: []string{
 			v1alpha1.Endpoint{}.OpenAPIModelName(), v1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_RouteDNSRecord(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteDNSRecord gives host names the addresses of the Gateways that serve a Gateway API route in every member cluster. The result is the DNSEndpoint route-NAME.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "metadata is the standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "spec says which route to look for and which names to give it.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.RouteDNSRecordSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "status is computed when it is read. Writes to it are ignored.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.RouteDNSRecordStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.RouteDNSRecordSpec{}.OpenAPIModelName(), v1alpha1.RouteDNSRecordStatus{}.OpenAPIModelName(), v1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_RouteDNSRecordList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteDNSRecordList is a list of RouteDNSRecord objects.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "metadata is the standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "items are the objects in the list.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.RouteDNSRecord{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.RouteDNSRecord{}.OpenAPIModelName(), v1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_RouteDNSRecordSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteDNSRecordSpec says which route to look for and which names to give it.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"hosts": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "hosts are the names to publish, at most 1000. Upper case, a final dot, a leading \"*.\" and Unicode are accepted. If there are none, the route's hostnames are used, as narrowed by its listeners'; those yield to any spec.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"recordTTL": {
+						SchemaProps: spec.SchemaProps{
+							Description: "recordTTL is the time to live of the names, in seconds, at most 2147483647. Absent or 0 means 180. A name that holds addresses resolved from a load balancer's hostname gets 60 at most.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"routeName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "routeName is the route to look for, in the record's namespace of each cluster. It defaults to the record's name.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"routeKind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "routeKind is HTTPRoute, the default, or GRPCRoute.\n\nPossible enum values:\n - `\"GRPCRoute\"` is GRPCRoute.\n - `\"HTTPRoute\"` is HTTPRoute.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"GRPCRoute", "HTTPRoute"},
+						},
+					},
+					"clusterSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "clusterSelector picks member clusters by the labels of their MemberClusters. If it is absent, all members count.",
+							Ref:         ref(v1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+					"policy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "policy steers the traffic. Without it, all serving clusters share it.",
+							Ref:         ref(v1alpha1.Policy{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Policy{}.OpenAPIModelName(), v1.LabelSelector{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_RouteDNSRecordStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteDNSRecordStatus says what each cluster contributes, and why.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"dns": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-map-keys": []interface{}{
+									"cluster",
+								},
+								"x-kubernetes-list-type": "map",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "dns has one entry for each selected member cluster, sorted by name.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ClusterIngressDNS{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"conditions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-map-keys": []interface{}{
+									"type",
+								},
+								"x-kubernetes-list-type":       "map",
+								"x-kubernetes-patch-merge-key": "type",
+								"x-kubernetes-patch-strategy":  "merge",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "conditions are Ready (every name asked for has an address), Fresh (the answer rests on current data from every cluster) and, where a DNS provider is set, Published (the provider holds the answer).",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1.Condition{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClusterIngressDNS{}.OpenAPIModelName(), v1.Condition{}.OpenAPIModelName()},
 	}
 }
 
@@ -1616,12 +2061,18 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordSpec(ref common.Re
 							Enum:        []interface{}{"ExternalIPs", "LoadBalancer", "NodeAddresses"},
 						},
 					},
+					"policy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "policy steers the traffic. Without it, all serving clusters share it.",
+							Ref:         ref(v1alpha1.Policy{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"domainRef"},
 			},
 		},
 		Dependencies: []string{
-			v1.LabelSelector{}.OpenAPIModelName()},
+			v1alpha1.Policy{}.OpenAPIModelName(), v1.LabelSelector{}.OpenAPIModelName()},
 	}
 }
 
@@ -1688,6 +2139,46 @@ func schema_pkg_apis_multiclusterdns_v1alpha1_ServiceDNSRecordStatus(ref common.
 		},
 		Dependencies: []string{
 			v1alpha1.ClusterDNS{}.OpenAPIModelName(), v1.Condition{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_multiclusterdns_v1alpha1_Tier(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Tier is a group of clusters. Exactly one of its fields is set.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"clusters": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "clusters are names of MemberClusters. No cluster may be named in two tiers.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"clusterSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "clusterSelector picks MemberClusters by label. A cluster is in the tier that names it, else in the first that selects it.",
+							Ref:         ref(v1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1.LabelSelector{}.OpenAPIModelName()},
 	}
 }
 

@@ -81,7 +81,7 @@ func (r *route53DNS) Zones(ctx context.Context) (zones []provider.Zone, _ error)
 			}
 			// Another service's zone takes no changes.
 			if cmp.Or(r.ZoneType, zoneType) == zoneType && z.LinkedService == nil {
-				zones = append(zones, provider.Zone{Name: nameOf(z.Name), ID: id, Qualifier: zoneType + " " + id, Private: zoneType == "private"})
+				zones = append(zones, provider.Zone{Name: nameOf(z.Name), ID: id, Qualifier: zoneType + " " + id})
 			}
 		}
 		if input.Marker = page.NextMarker; !page.IsTruncated {

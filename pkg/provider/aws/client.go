@@ -23,7 +23,11 @@ import (
 
 func (r *route53DNS) newClient(ctx context.Context) (*route53.Client, error) {
 	// Route 53 is global, but the SDK and STS want a region.
-	options := []func(*config.LoadOptions) error{config.WithDefaultRegion("us-east-1"), config.WithSharedConfigProfile(r.Profile)}
+	options := []func(*config.LoadOptions) error{
+		config.WithDefaultRegion("us-east-1"), config.WithSharedConfigProfile(r.Profile),
+		// A refusal quotes the session's name, which would otherwise vary.
+		config.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = cmp.Or(o.RoleSessionName, "mcdns") }),
+	}
 	if r.CredentialsFile != "" {
 		options = append(options, config.WithSharedCredentialsFiles([]string{r.CredentialsFile}), config.WithSharedConfigProfile(cmp.Or(r.Profile, "default")))
 	}
@@ -103,9 +107,9 @@ func wordError(err error) error {
 	case "InvalidChangeBatch", "InvalidInput", "LimitsExceeded":
 		// Route 53 tells these apart only by their text.
 		switch {
-		case says("already exists", "not found", "do not match", "conflict"):
+		case says("already exists", "not found", "do not match", "conflicts with", "a conflicting "):
 			return fmt.Errorf("%w: %s", provider.ErrConflict, text)
-		case code == "LimitsExceeded", says("max_rrsets_by_zone") || (says("limit") && says("record set", "rrset")):
+		case code == "LimitsExceeded", says("max_rrsets_by_zone", "limit of resource record sets", "record set limit", "too many resource record sets"):
 			return fmt.Errorf("%w (%s): raise the zone's records under Service Quotas; each name takes one more for its marker", provider.ErrQuota, text)
 		}
 		return fmt.Errorf("%w: %s", provider.ErrRefused, text)

@@ -72,7 +72,7 @@ func (a *azureDNS) Zones(ctx context.Context) (zones []provider.Zone, _ error) {
 	}
 	listed, err := list[struct{ Name string }](ctx, a, collection)
 	for _, z := range listed {
-		zones = append(zones, provider.Zone{Name: rrdata.Name(z.Name), ID: collection + "/" + url.PathEscape(z.Name), Private: a.Private})
+		zones = append(zones, provider.Zone{Name: rrdata.Name(z.Name), ID: collection + "/" + url.PathEscape(z.Name)})
 	}
 	return zones, err
 }

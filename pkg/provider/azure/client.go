@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/mcdns/mcdns/pkg/provider"
 )
@@ -52,12 +53,21 @@ func (a *azureDNS) resolve(s session, link string) (string, error) {
 }
 
 func list[T any](ctx context.Context, a *azureDNS, path string) (all []T, _ error) {
-	for link := path; link != ""; {
+	for link := path + "?$top=1000"; link != ""; {
 		var page struct {
 			Value    []T
 			NextLink string
 		}
-		if err := call(ctx, a, provider.Request{Method: http.MethodGet, URL: link}, &page); err != nil {
+		err := call(ctx, a, provider.Request{Method: http.MethodGet, URL: link}, &page)
+		// To start again would never get to the end of a large zone.
+		if throttled := (*provider.Throttled)(nil); errors.As(err, &throttled) && all != nil {
+			select {
+			case <-time.After(max(throttled.RetryAfter, time.Second)):
+				continue
+			case <-ctx.Done():
+			}
+		}
+		if err != nil {
 			return nil, err
 		}
 		all, link = append(all, page.Value...), page.NextLink
@@ -77,13 +87,12 @@ func replyError(reply *provider.Reply, wrote bool) error {
 	if said.Code != "" {
 		reply.Body = []byte(said.Code + ": " + said.Message)
 	}
-	lower := strings.ToLower(string(reply.Body))
 	switch status := reply.Status; {
 	case status == http.StatusUnauthorized:
 		return fmt.Errorf("%w (401 %s): renew the credentials", provider.ErrDenied, provider.Brief(said.Code))
 	case status == http.StatusForbidden:
 		return fmt.Errorf("%w (%w): grant DNS Zone Contributor, or Private DNS Zone Contributor", provider.ErrDenied, reply)
-	case wrote && (strings.Contains(lower, "quota") || strings.Contains(lower, "number of record sets")):
+	case wrote && (strings.Contains(said.Code, "Quota") || strings.Contains(strings.ToLower(said.Message), "number of record sets")):
 		return fmt.Errorf("%w (%w): ask Azure's support for more record sets; each name takes one more for its marker", provider.ErrQuota, reply)
 	case wrote && (status == http.StatusPreconditionFailed || status == http.StatusConflict):
 		return fmt.Errorf("%w: %w", provider.ErrConflict, reply)

@@ -76,7 +76,7 @@ func (c *cloudflare) Zones(ctx context.Context) (zones []provider.Zone, _ error)
 		// The API has the names of zones in Unicode.
 		name, err := dnsname.Canonical(z.Name, dnsname.Underscore)
 		if err == nil && z.Type != "secondary" {
-			zones = append(zones, provider.Zone{Name: name, ID: z.ID, Qualifier: z.ID, Private: z.Type == "internal"})
+			zones = append(zones, provider.Zone{Name: name, ID: z.ID, Qualifier: z.ID})
 		}
 	}
 	return zones, err

@@ -102,7 +102,7 @@ func (g *cloudDNS) Zones(ctx context.Context) (zones []provider.Zone, err error)
 		for _, z := range p.ManagedZones {
 			visibility := cmp.Or(z.Visibility, "public")
 			if cmp.Or(g.Visibility, visibility) == visibility && cmp.Or(z.ForwardingConfig, z.PeeringConfig, z.ServiceDirectoryConfig, z.ReverseLookupConfig) == nil {
-				zones = append(zones, provider.Zone{Name: rrdata.Name(z.DNSName), ID: z.Name, Qualifier: visibility + " " + z.Name, Private: visibility == "private"})
+				zones = append(zones, provider.Zone{Name: rrdata.Name(z.DNSName), ID: z.Name, Qualifier: visibility + " " + z.Name})
 			}
 		}
 	})

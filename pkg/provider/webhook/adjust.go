@@ -10,36 +10,27 @@ import (
 	"github.com/mcdns/mcdns/pkg/provider"
 )
 
-// ttl is what was written, and what the provider made of it, which is negative until it has been read.
-type ttl struct{ asked, stored v1alpha1.TTL }
-
-func (w *webhook) noteTTL(e endpoint) {
+// learnTTLs reads back the first records that are written with some TTL. A provider may
+// raise it without saying so in its adjustments, and each scan would then write them again.
+func (w *webhook) learnTTLs(ctx context.Context, written []endpoint) {
+	w.mu.Lock()
+	written = slices.DeleteFunc(written, func(e endpoint) bool { return w.ttls[e.RecordTTL] != 0 })
+	w.mu.Unlock()
+	if len(written) == 0 {
+		return
+	}
+	// If this fails, the next write tries again.
+	_, native, _ := w.present(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if known := w.ttls[e.place()]; known.stored != e.RecordTTL {
-		w.ttls[e.place()] = ttl{asked: e.RecordTTL, stored: -1}
+	for _, e := range written {
+		if stored, found := native[e.place()]; found {
+			w.ttls[e.RecordTTL] = max(e.RecordTTL, stored.RecordTTL)
+		}
 	}
 }
 
-// learnTTLs finds those that a provider changed without saying so in its
-// adjustments. Each scan would write them again.
-func (w *webhook) learnTTLs(listed []endpoint) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	changed := map[place]ttl{}
-	for _, e := range listed {
-		known, written := w.ttls[e.place()]
-		if known.stored < 0 {
-			known.stored = e.RecordTTL
-		}
-		if written && known.stored != known.asked {
-			changed[e.place()] = known
-		}
-	}
-	w.ttls = changed
-}
-
-func (w *webhook) Adjust(ctx context.Context, _ provider.Zone, sets []provider.RecordSet) ([]provider.RecordSet, map[string]error, error) {
+func (w *webhook) Adjust(ctx context.Context, zone provider.Zone, sets []provider.RecordSet) ([]provider.RecordSet, map[string]error, error) {
 	w.mu.Lock()
 	f := w.filter
 	w.mu.Unlock()
@@ -49,8 +40,8 @@ func (w *webhook) Adjust(ctx context.Context, _ provider.Zone, sets []provider.R
 		switch e, err := toEndpoint(set); {
 		case provider.Knows(set, w.Settings...) != nil:
 			unsupported[set.Name] = fmt.Errorf("%w, or list it in --webhook-provider-settings if the webhook honours it", provider.Knows(set, w.Settings...))
-		case !f.allows(set.Name):
-			unsupported[set.Name] = errors.New("the webhook's domain filter leaves it out")
+		case !f.allows(set.Name), !f.allows("marker._mcdns." + zone.Name):
+			unsupported[set.Name] = errors.New("the webhook's domain filter leaves out it, or the markers under _mcdns")
 		case err != nil:
 			unsupported[set.Name] = err
 		default:
@@ -67,9 +58,7 @@ func (w *webhook) Adjust(ctx context.Context, _ provider.Zone, sets []provider.R
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for i, e := range answered {
-		if known := w.ttls[e.place()]; known.asked == e.RecordTTL && known.stored >= 0 {
-			answered[i].RecordTTL = known.stored
-		}
+		answered[i].RecordTTL = max(e.RecordTTL, w.ttls[e.RecordTTL])
 		kept[e.place()] = e
 	}
 	for _, e := range asked {

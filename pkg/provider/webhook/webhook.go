@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/dnsname"
 	"github.com/mcdns/mcdns/pkg/provider"
 )
@@ -37,7 +38,8 @@ type webhook struct {
 
 	mu     sync.Mutex
 	filter filter
-	ttls   map[place]ttl
+	// ttls maps one that was written to what the provider made of it.
+	ttls map[v1alpha1.TTL]v1alpha1.TTL
 }
 
 var _ provider.Adjuster = (*webhook)(nil)
@@ -54,7 +56,7 @@ func New(config Config) (_ provider.Provider, err error) {
 	if config.URL, err = provider.BaseURL("--webhook-provider-url", config.URL); err != nil {
 		return nil, err
 	}
-	w := &webhook{Config: config, ttls: map[place]ttl{}}
+	w := &webhook{Config: config, ttls: map[v1alpha1.TTL]v1alpha1.TTL{}}
 	w.client, err = provider.NewHTTPClient(config.TLS)
 	return w, err
 }
@@ -108,7 +110,6 @@ func (w *webhook) list(ctx context.Context) (listed []endpoint, _ error) {
 	if _, err := call[struct{}](ctx, w, "/records", nil, &listed); err != nil {
 		return nil, err
 	}
-	w.learnTTLs(listed)
 	return listed, nil
 }
 
@@ -142,6 +143,8 @@ func (w *webhook) Apply(ctx context.Context, _ provider.Zone, changes []provider
 			markerOf[change.Interim.Name] = change.Name
 		}
 	}
+	var written []endpoint
+	defer func() { w.learnTTLs(ctx, written) }()
 	return provider.Stepwise(ctx, changes, math.MaxInt, func(ctx context.Context, swaps []provider.Swap) error {
 		var body changeSet
 		for _, swap := range swaps {
@@ -166,7 +169,7 @@ func (w *webhook) Apply(ctx context.Context, _ provider.Zone, changes []provider
 		}
 		for _, e := range slices.Concat(body.Create, body.UpdateNew) {
 			native[e.place()] = e
-			w.noteTTL(e)
+			written = append(written, e)
 		}
 		return nil
 	})

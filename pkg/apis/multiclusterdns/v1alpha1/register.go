@@ -28,6 +28,7 @@ func addKnownTypes(scheme *runtime.Scheme) error {
 		&Domain{}, &DomainList{},
 		&ServiceDNSRecord{}, &ServiceDNSRecordList{},
 		&IngressDNSRecord{}, &IngressDNSRecordList{},
+		&RouteDNSRecord{}, &RouteDNSRecordList{},
 		&DNSEndpoint{}, &DNSEndpointList{},
 		&MemberCluster{}, &MemberClusterList{},
 		&Explanation{},

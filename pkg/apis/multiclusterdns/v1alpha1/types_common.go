@@ -37,6 +37,12 @@ const (
 	ClusterNoReadyEndpoints ClusterReason = "NoReadyEndpoints"
 	// ClusterUnreachable means that the cluster's API server does not answer.
 	ClusterUnreachable ClusterReason = "Unreachable"
+	// ClusterDrained means that the cluster gets traffic only if no other can.
+	ClusterDrained ClusterReason = "Drained"
+	// ClusterStandby means that another tier has the traffic.
+	ClusterStandby ClusterReason = "Standby"
+	// ClusterProbeFailed means that none of the cluster's addresses passes the probe.
+	ClusterProbeFailed ClusterReason = "ProbeFailed"
 )
 
 // Condition types.

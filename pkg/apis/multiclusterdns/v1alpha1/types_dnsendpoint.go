@@ -23,8 +23,8 @@ const (
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// DNSEndpoint is a set of DNS records to publish. Those named service-NAME and
-// ingress-NAME are computed from the record NAME, and are read-only. Users may
+// DNSEndpoint is a set of DNS records to publish. Those named service-NAME,
+// ingress-NAME and route-NAME are computed from the record NAME, and are read-only. Users may
 // store their own under any name that does not start with service-, ingress-
 // or route-.
 type DNSEndpoint struct {
@@ -44,7 +44,8 @@ type DNSEndpoint struct {
 // DNSEndpointSpec holds DNS records.
 type DNSEndpointSpec struct {
 	// endpoints are the record sets, at most 10000 in a stored object. Computed
-	// ones are sorted by name, then type.
+	// ones are sorted by name, then type. Names and addresses that a Domain has come
+	// to forbid are left out when the object is read.
 	// +optional
 	// +listType=atomic
 	Endpoints []Endpoint `json:"endpoints,omitempty"`

@@ -32,9 +32,33 @@ type Domain struct {
 	// a name's type without a gap.
 	// +optional
 	Fallback Fallback `json:"fallback,omitempty"`
+
+	// allowedNamespaces says who may publish at or under the domain, by any field of
+	// any kind. If it is absent, all may. The most specific Domain counts; of several
+	// for one domain, any may allow.
+	// +optional
+	AllowedNamespaces *AllowedNamespaces `json:"allowedNamespaces,omitempty"`
+
+	// excludeTargetCIDRs, at most 100, are ranges whose addresses are kept out of all
+	// names at or under the domain.
+	// +optional
+	// +listType=atomic
+	ExcludeTargetCIDRs []string `json:"excludeTargetCIDRs,omitempty"`
 	// status is computed when it is read. Writes to it are ignored.
 	// +optional
 	Status DomainStatus `json:"status,omitempty"`
+}
+
+// AllowedNamespaces are those that either field gives. At least one is set.
+type AllowedNamespaces struct {
+	// names are names of namespaces, at most 1000.
+	// +optional
+	// +listType=atomic
+	Names []string `json:"names,omitempty"`
+
+	// selector picks the host's namespaces by label.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 }
 
 // Fallback says what a zone or region name holds while no cluster there serves.

@@ -46,6 +46,10 @@ type IngressDNSRecordSpec struct {
 	// If it is absent, all members count.
 	// +optional
 	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
+
+	// policy steers the traffic. Without it, all serving clusters share it.
+	// +optional
+	Policy *Policy `json:"policy,omitempty"`
 }
 
 // IngressDNSRecordStatus says what each cluster contributes, and why.
@@ -66,7 +70,7 @@ type IngressDNSRecordStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty" patchStrategy:"merge" patchMergeKey:"type"`
 }
 
-// ClusterIngressDNS is one cluster's part in an IngressDNSRecord.
+// ClusterIngressDNS is one cluster's part in an IngressDNSRecord or a RouteDNSRecord.
 type ClusterIngressDNS struct {
 	// cluster is the name of the MemberCluster.
 	Cluster string `json:"cluster"`
@@ -74,7 +78,7 @@ type ClusterIngressDNS struct {
 	// +optional
 	LoadBalancer LoadBalancerStatus `json:"loadBalancer"`
 	// reason says why the cluster serves or does not: Serving, NotFound,
-	// NoAddress, NoReadyEndpoints or Unreachable. More may be added.
+	// NoAddress, NoReadyEndpoints, Unreachable, Drained, Standby or ProbeFailed. More may be added.
 	// +optional
 	Reason ClusterReason `json:"reason,omitempty"`
 	// message names the object that was looked for, what was found, and the fix.

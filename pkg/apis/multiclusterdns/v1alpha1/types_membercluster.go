@@ -57,6 +57,10 @@ type MemberClusterSpec struct {
 	// --member-lost-after.
 	// +optional
 	LostAfter *metav1.Duration `json:"lostAfter,omitempty"`
+
+	// drained takes the cluster out of every record that another cluster serves.
+	// +optional
+	Drained bool `json:"drained,omitempty"`
 }
 
 // SecretKeyReference names one value in a Secret.

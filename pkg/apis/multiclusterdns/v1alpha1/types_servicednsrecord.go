@@ -58,6 +58,10 @@ type ServiceDNSRecordSpec struct {
 	// LoadBalancer.
 	// +optional
 	AddressSource AddressSource `json:"addressSource,omitempty"`
+
+	// policy steers the traffic. Without it, all serving clusters share it.
+	// +optional
+	Policy *Policy `json:"policy,omitempty"`
 }
 
 // AddressSource says where a cluster's addresses for a Service come from.
@@ -109,7 +113,7 @@ type ClusterDNS struct {
 	// +listType=atomic
 	Zones []string `json:"zones,omitempty"`
 	// reason says why the cluster serves or does not: Serving, NotFound,
-	// NoAddress, NoReadyEndpoints or Unreachable. More may be added.
+	// NoAddress, NoReadyEndpoints, Unreachable, Drained, Standby or ProbeFailed. More may be added.
 	// +optional
 	Reason ClusterReason `json:"reason,omitempty"`
 	// message names the object that was looked for, what was found, and the fix.

@@ -6,6 +6,11 @@
 package v1alpha1
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in AllowedNamespaces) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.AllowedNamespaces"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ClusterDNS) OpenAPIModelName() string {
 	return "io.kubefed.multiclusterdns.v1alpha1.ClusterDNS"
 }
@@ -116,6 +121,16 @@ func (in MemberClusterStatus) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Policy) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.Policy"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Probe) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.Probe"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ProviderSpecificProperty) OpenAPIModelName() string {
 	return "io.kubefed.multiclusterdns.v1alpha1.ProviderSpecificProperty"
 }
@@ -123,6 +138,26 @@ func (in ProviderSpecificProperty) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Publication) OpenAPIModelName() string {
 	return "io.kubefed.multiclusterdns.v1alpha1.Publication"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in RouteDNSRecord) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.RouteDNSRecord"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in RouteDNSRecordList) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.RouteDNSRecordList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in RouteDNSRecordSpec) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.RouteDNSRecordSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in RouteDNSRecordStatus) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.RouteDNSRecordStatus"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -148,4 +183,9 @@ func (in ServiceDNSRecordSpec) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ServiceDNSRecordStatus) OpenAPIModelName() string {
 	return "io.kubefed.multiclusterdns.v1alpha1.ServiceDNSRecordStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Tier) OpenAPIModelName() string {
+	return "io.kubefed.multiclusterdns.v1alpha1.Tier"
 }

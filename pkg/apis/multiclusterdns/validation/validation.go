@@ -4,6 +4,7 @@ package validation
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -29,9 +30,8 @@ func ValidateDomain(domain *v1alpha1.Domain) field.ErrorList {
 		errs = append(errs, field.Required(field.NewPath("domain"), "give a DNS domain such as example.com, at the top level and not under spec"))
 	}
 	errs = append(errs, validateOptionalName(field.NewPath("domain"), domain.Domain, dnsname.Host)...)
-	if f := domain.Fallback; f != "" && f != v1alpha1.FallbackCNAME && f != v1alpha1.FallbackCopy {
-		errs = append(errs, field.NotSupported(field.NewPath("fallback"), f, []v1alpha1.Fallback{v1alpha1.FallbackCNAME, v1alpha1.FallbackCopy}))
-	}
+	errs = append(errs, validateEnum(field.NewPath("fallback"), domain.Fallback, v1alpha1.FallbackCNAME, v1alpha1.FallbackCopy)...)
+	errs = append(errs, validateDomainRules(domain)...)
 	return append(errs, validateOptionalName(field.NewPath("nameServer"), domain.NameServer, dnsname.Host)...)
 }
 
@@ -60,14 +60,12 @@ func ValidateServiceDNSRecord(record *v1alpha1.ServiceDNSRecord) field.ErrorList
 	errs = append(errs, validateHosts(path.Child("hosts"), spec.Hosts)...)
 	errs = append(errs, validateSelector(path.Child("clusterSelector"), spec.ClusterSelector)...)
 
-	switch spec.AddressSource {
-	case "", v1alpha1.AddressSourceLoadBalancer, v1alpha1.AddressSourceExternalIPs, v1alpha1.AddressSourceNodeAddresses:
-	default:
-		errs = append(errs, field.NotSupported(path.Child("addressSource"), spec.AddressSource, []v1alpha1.AddressSource{
-			v1alpha1.AddressSourceLoadBalancer, v1alpha1.AddressSourceExternalIPs, v1alpha1.AddressSourceNodeAddresses,
-		}))
+	errs = append(errs, validateEnum(path.Child("addressSource"), spec.AddressSource,
+		v1alpha1.AddressSourceLoadBalancer, v1alpha1.AddressSourceExternalIPs, v1alpha1.AddressSourceNodeAddresses)...)
+	if spec.Policy != nil && spec.Policy.Backends != "" {
+		errs = append(errs, field.Forbidden(path.Child("policy", "backends"), "is for Ingresses and routes: for a Service, use spec.allowServiceWithoutEndpoints"))
 	}
-	return errs
+	return append(errs, validatePolicy(path.Child("policy"), spec.Policy)...)
 }
 
 // ValidateIngressDNSRecord checks an IngressDNSRecord.
@@ -78,6 +76,7 @@ func ValidateIngressDNSRecord(record *v1alpha1.IngressDNSRecord) field.ErrorList
 	errs = append(errs, validateSelector(path.Child("clusterSelector"), spec.ClusterSelector)...)
 	errs = append(errs, validateTTL(path.Child("recordTTL"), spec.RecordTTL)...)
 	errs = append(errs, validateReference(path.Child("ingressName"), spec.IngressName, validation.IsDNS1123Subdomain)...)
+	errs = append(errs, validatePolicy(path.Child("policy"), spec.Policy)...)
 	// A class given by annotation, such as azure/application-gateway, need be no object name.
 	if len(spec.IngressClassName) > validation.DNS1123SubdomainMaxLength {
 		errs = append(errs, field.TooLong(path.Child("ingressClassName"), "", validation.DNS1123SubdomainMaxLength))
@@ -85,6 +84,20 @@ func ValidateIngressDNSRecord(record *v1alpha1.IngressDNSRecord) field.ErrorList
 		errs = append(errs, field.Invalid(path.Child("ingressClassName"), spec.IngressClassName, "must be printable ASCII without spaces"))
 	}
 	return errs
+}
+
+// ValidateRouteDNSRecord checks a RouteDNSRecord.
+func ValidateRouteDNSRecord(record *v1alpha1.RouteDNSRecord) field.ErrorList {
+	spec, path := &record.Spec, field.NewPath("spec")
+	return slices.Concat(
+		validateMeta(&record.ObjectMeta, v1alpha1.RouteEndpointPrefix),
+		validateHosts(path.Child("hosts"), spec.Hosts),
+		validateSelector(path.Child("clusterSelector"), spec.ClusterSelector),
+		validateTTL(path.Child("recordTTL"), spec.RecordTTL),
+		validateReference(path.Child("routeName"), spec.RouteName, validation.IsDNS1123Subdomain),
+		validateEnum(path.Child("routeKind"), spec.RouteKind, v1alpha1.RouteKindHTTP, v1alpha1.RouteKindGRPC),
+		validatePolicy(path.Child("policy"), spec.Policy),
+	)
 }
 
 // validateMeta leaves room in the name for the prefix of a computed DNSEndpoint.

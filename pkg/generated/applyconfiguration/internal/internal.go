@@ -63,6 +63,16 @@ var schemaYAML = typed.YAMLObject(`types:
     elementType:
       namedType: __untyped_deduced_
     elementRelationship: separable
+- name: com.github.mcdns.mcdns.pkg.apis.multiclusterdns.v1alpha1.RouteDNSRecord
+  scalar: untyped
+  list:
+    elementType:
+      namedType: __untyped_atomic_
+    elementRelationship: atomic
+  map:
+    elementType:
+      namedType: __untyped_deduced_
+    elementRelationship: separable
 - name: com.github.mcdns.mcdns.pkg.apis.multiclusterdns.v1alpha1.ServiceDNSRecord
   scalar: untyped
   list:

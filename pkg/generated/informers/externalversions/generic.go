@@ -45,6 +45,8 @@ func (f *sharedInformerFactory) ForResource(resource schema.GroupVersionResource
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Multiclusterdns().V1alpha1().IngressDNSRecords().Informer()}, nil
 	case v1alpha1.SchemeGroupVersion.WithResource("memberclusters"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Multiclusterdns().V1alpha1().MemberClusters().Informer()}, nil
+	case v1alpha1.SchemeGroupVersion.WithResource("routednsrecords"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Multiclusterdns().V1alpha1().RouteDNSRecords().Informer()}, nil
 	case v1alpha1.SchemeGroupVersion.WithResource("servicednsrecords"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Multiclusterdns().V1alpha1().ServiceDNSRecords().Informer()}, nil
 

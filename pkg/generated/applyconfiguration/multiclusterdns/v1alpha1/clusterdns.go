@@ -20,7 +20,7 @@ type ClusterDNSApplyConfiguration struct {
 	// zones are the cluster's zones, sorted.
 	Zones []string `json:"zones,omitempty"`
 	// reason says why the cluster serves or does not: Serving, NotFound,
-	// NoAddress, NoReadyEndpoints or Unreachable. More may be added.
+	// NoAddress, NoReadyEndpoints, Unreachable, Drained, Standby or ProbeFailed. More may be added.
 	Reason *multiclusterdnsv1alpha1.ClusterReason `json:"reason,omitempty"`
 	// message names the object that was looked for, what was found, and the fix.
 	Message *string `json:"message,omitempty"`

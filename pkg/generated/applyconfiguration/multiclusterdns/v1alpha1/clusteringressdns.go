@@ -9,14 +9,14 @@ import (
 // ClusterIngressDNSApplyConfiguration represents a declarative configuration of the ClusterIngressDNS type for use
 // with apply.
 //
-// ClusterIngressDNS is one cluster's part in an IngressDNSRecord.
+// ClusterIngressDNS is one cluster's part in an IngressDNSRecord or a RouteDNSRecord.
 type ClusterIngressDNSApplyConfiguration struct {
 	// cluster is the name of the MemberCluster.
 	Cluster *string `json:"cluster,omitempty"`
 	// loadBalancer is what the cluster gives to DNS. It is empty if that is nothing.
 	LoadBalancer *LoadBalancerStatusApplyConfiguration `json:"loadBalancer,omitempty"`
 	// reason says why the cluster serves or does not: Serving, NotFound,
-	// NoAddress, NoReadyEndpoints or Unreachable. More may be added.
+	// NoAddress, NoReadyEndpoints, Unreachable, Drained, Standby or ProbeFailed. More may be added.
 	Reason *multiclusterdnsv1alpha1.ClusterReason `json:"reason,omitempty"`
 	// message names the object that was looked for, what was found, and the fix.
 	Message *string `json:"message,omitempty"`

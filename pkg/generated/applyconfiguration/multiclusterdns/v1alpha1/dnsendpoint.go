@@ -14,8 +14,8 @@ import (
 // DNSEndpointApplyConfiguration represents a declarative configuration of the DNSEndpoint type for use
 // with apply.
 //
-// DNSEndpoint is a set of DNS records to publish. Those named service-NAME and
-// ingress-NAME are computed from the record NAME, and are read-only. Users may
+// DNSEndpoint is a set of DNS records to publish. Those named service-NAME,
+// ingress-NAME and route-NAME are computed from the record NAME, and are read-only. Users may
 // store their own under any name that does not start with service-, ingress-
 // or route-.
 type DNSEndpointApplyConfiguration struct {

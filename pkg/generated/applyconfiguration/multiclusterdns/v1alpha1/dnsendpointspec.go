@@ -8,7 +8,8 @@ package v1alpha1
 // DNSEndpointSpec holds DNS records.
 type DNSEndpointSpecApplyConfiguration struct {
 	// endpoints are the record sets, at most 10000 in a stored object. Computed
-	// ones are sorted by name, then type.
+	// ones are sorted by name, then type. Names and addresses that a Domain has come
+	// to forbid are left out when the object is read.
 	Endpoints []EndpointApplyConfiguration `json:"endpoints,omitempty"`
 }
 

@@ -27,8 +27,16 @@ type DomainApplyConfiguration struct {
 	// the NS and SOA records of the built-in one. It defaults to ns.DOMAIN.
 	NameServer *string `json:"nameServer,omitempty"`
 	// fallback says what a zone or region name holds while no cluster there
-	// serves. It defaults to CNAME.
+	// serves. It defaults to CNAME, or to Copy where a DNS provider cannot change
+	// a name's type without a gap.
 	Fallback *multiclusterdnsv1alpha1.Fallback `json:"fallback,omitempty"`
+	// allowedNamespaces says who may publish at or under the domain, by any field of
+	// any kind. If it is absent, all may. The most specific Domain counts; of several
+	// for one domain, any may allow.
+	AllowedNamespaces *AllowedNamespacesApplyConfiguration `json:"allowedNamespaces,omitempty"`
+	// excludeTargetCIDRs, at most 100, are ranges whose addresses are kept out of all
+	// names at or under the domain.
+	ExcludeTargetCIDRs []string `json:"excludeTargetCIDRs,omitempty"`
 	// status is computed when it is read. Writes to it are ignored.
 	Status *DomainStatusApplyConfiguration `json:"status,omitempty"`
 }
@@ -266,6 +274,24 @@ func (b *DomainApplyConfiguration) WithNameServer(value string) *DomainApplyConf
 // If called multiple times, the Fallback field is set to the value of the last call.
 func (b *DomainApplyConfiguration) WithFallback(value multiclusterdnsv1alpha1.Fallback) *DomainApplyConfiguration {
 	b.Fallback = &value
+	return b
+}
+
+// WithAllowedNamespaces sets the AllowedNamespaces field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the AllowedNamespaces field is set to the value of the last call.
+func (b *DomainApplyConfiguration) WithAllowedNamespaces(value *AllowedNamespacesApplyConfiguration) *DomainApplyConfiguration {
+	b.AllowedNamespaces = value
+	return b
+}
+
+// WithExcludeTargetCIDRs adds the given value to the ExcludeTargetCIDRs field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the ExcludeTargetCIDRs field.
+func (b *DomainApplyConfiguration) WithExcludeTargetCIDRs(values ...string) *DomainApplyConfiguration {
+	for i := range values {
+		b.ExcludeTargetCIDRs = append(b.ExcludeTargetCIDRs, values[i])
+	}
 	return b
 }
 

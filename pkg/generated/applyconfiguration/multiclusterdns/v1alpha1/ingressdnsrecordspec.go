@@ -29,6 +29,8 @@ type IngressDNSRecordSpecApplyConfiguration struct {
 	// clusterSelector picks member clusters by the labels of their MemberClusters.
 	// If it is absent, all members count.
 	ClusterSelector *v1.LabelSelectorApplyConfiguration `json:"clusterSelector,omitempty"`
+	// policy steers the traffic. Without it, all serving clusters share it.
+	Policy *PolicyApplyConfiguration `json:"policy,omitempty"`
 }
 
 // IngressDNSRecordSpecApplyConfiguration constructs a declarative configuration of the IngressDNSRecordSpec type for use with
@@ -76,5 +78,13 @@ func (b *IngressDNSRecordSpecApplyConfiguration) WithIngressClassName(value stri
 // If called multiple times, the ClusterSelector field is set to the value of the last call.
 func (b *IngressDNSRecordSpecApplyConfiguration) WithClusterSelector(value *v1.LabelSelectorApplyConfiguration) *IngressDNSRecordSpecApplyConfiguration {
 	b.ClusterSelector = value
+	return b
+}
+
+// WithPolicy sets the Policy field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Policy field is set to the value of the last call.
+func (b *IngressDNSRecordSpecApplyConfiguration) WithPolicy(value *PolicyApplyConfiguration) *IngressDNSRecordSpecApplyConfiguration {
+	b.Policy = value
 	return b
 }

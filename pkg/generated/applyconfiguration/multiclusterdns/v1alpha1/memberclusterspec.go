@@ -24,6 +24,8 @@ type MemberClusterSpecApplyConfiguration struct {
 	// are withdrawn, such as "10m". "0s" is never. It defaults to the server's
 	// --member-lost-after.
 	LostAfter *v1.Duration `json:"lostAfter,omitempty"`
+	// drained takes the cluster out of every record that another cluster serves.
+	Drained *bool `json:"drained,omitempty"`
 }
 
 // MemberClusterSpecApplyConfiguration constructs a declarative configuration of the MemberClusterSpec type for use with
@@ -63,5 +65,13 @@ func (b *MemberClusterSpecApplyConfiguration) WithZones(values ...string) *Membe
 // If called multiple times, the LostAfter field is set to the value of the last call.
 func (b *MemberClusterSpecApplyConfiguration) WithLostAfter(value v1.Duration) *MemberClusterSpecApplyConfiguration {
 	b.LostAfter = &value
+	return b
+}
+
+// WithDrained sets the Drained field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Drained field is set to the value of the last call.
+func (b *MemberClusterSpecApplyConfiguration) WithDrained(value bool) *MemberClusterSpecApplyConfiguration {
+	b.Drained = &value
 	return b
 }

@@ -38,6 +38,8 @@ type ServiceDNSRecordSpecApplyConfiguration struct {
 	// addressSource says where a cluster's addresses come from. It defaults to
 	// LoadBalancer.
 	AddressSource *multiclusterdnsv1alpha1.AddressSource `json:"addressSource,omitempty"`
+	// policy steers the traffic. Without it, all serving clusters share it.
+	Policy *PolicyApplyConfiguration `json:"policy,omitempty"`
 }
 
 // ServiceDNSRecordSpecApplyConfiguration constructs a declarative configuration of the ServiceDNSRecordSpec type for use with
@@ -117,5 +119,13 @@ func (b *ServiceDNSRecordSpecApplyConfiguration) WithClusterSelector(value *v1.L
 // If called multiple times, the AddressSource field is set to the value of the last call.
 func (b *ServiceDNSRecordSpecApplyConfiguration) WithAddressSource(value multiclusterdnsv1alpha1.AddressSource) *ServiceDNSRecordSpecApplyConfiguration {
 	b.AddressSource = &value
+	return b
+}
+
+// WithPolicy sets the Policy field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Policy field is set to the value of the last call.
+func (b *ServiceDNSRecordSpecApplyConfiguration) WithPolicy(value *PolicyApplyConfiguration) *ServiceDNSRecordSpecApplyConfiguration {
+	b.Policy = value
 	return b
 }

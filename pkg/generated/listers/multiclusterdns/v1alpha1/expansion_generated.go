@@ -30,6 +30,14 @@ type IngressDNSRecordNamespaceListerExpansion interface{}
 // MemberClusterLister.
 type MemberClusterListerExpansion interface{}
 
+// RouteDNSRecordListerExpansion allows custom methods to be added to
+// RouteDNSRecordLister.
+type RouteDNSRecordListerExpansion interface{}
+
+// RouteDNSRecordNamespaceListerExpansion allows custom methods to be added to
+// RouteDNSRecordNamespaceLister.
+type RouteDNSRecordNamespaceListerExpansion interface{}
+
 // ServiceDNSRecordListerExpansion allows custom methods to be added to
 // ServiceDNSRecordLister.
 type ServiceDNSRecordListerExpansion interface{}

@@ -16,6 +16,8 @@ type Interface interface {
 	IngressDNSRecords() TypedIngressDNSRecordInformer
 	// MemberClusters returns a MemberClusterInformer.
 	MemberClusters() TypedMemberClusterInformer
+	// RouteDNSRecords returns a RouteDNSRecordInformer.
+	RouteDNSRecords() TypedRouteDNSRecordInformer
 	// ServiceDNSRecords returns a ServiceDNSRecordInformer.
 	ServiceDNSRecords() TypedServiceDNSRecordInformer
 }
@@ -49,6 +51,11 @@ func (v *version) IngressDNSRecords() TypedIngressDNSRecordInformer {
 // MemberClusters returns a TypedMemberClusterInformer.
 func (v *version) MemberClusters() TypedMemberClusterInformer {
 	return &memberClusterInformer{factory: v.factory, tweakListOptions: v.tweakListOptions}
+}
+
+// RouteDNSRecords returns a TypedRouteDNSRecordInformer.
+func (v *version) RouteDNSRecords() TypedRouteDNSRecordInformer {
+	return &routeDNSRecordInformer{factory: v.factory, namespace: v.namespace, tweakListOptions: v.tweakListOptions}
 }
 
 // ServiceDNSRecords returns a TypedServiceDNSRecordInformer.

@@ -10,4 +10,6 @@ type IngressDNSRecordExpansion interface{}
 
 type MemberClusterExpansion interface{}
 
+type RouteDNSRecordExpansion interface{}
+
 type ServiceDNSRecordExpansion interface{}

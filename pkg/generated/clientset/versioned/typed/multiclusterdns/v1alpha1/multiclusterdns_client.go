@@ -16,6 +16,7 @@ type MulticlusterdnsV1alpha1Interface interface {
 	DomainsGetter
 	IngressDNSRecordsGetter
 	MemberClustersGetter
+	RouteDNSRecordsGetter
 	ServiceDNSRecordsGetter
 }
 
@@ -38,6 +39,10 @@ func (c *MulticlusterdnsV1alpha1Client) IngressDNSRecords(namespace string) Ingr
 
 func (c *MulticlusterdnsV1alpha1Client) MemberClusters() MemberClusterInterface {
 	return newMemberClusters(c)
+}
+
+func (c *MulticlusterdnsV1alpha1Client) RouteDNSRecords(namespace string) RouteDNSRecordInterface {
+	return newRouteDNSRecords(c, namespace)
 }
 
 func (c *MulticlusterdnsV1alpha1Client) ServiceDNSRecords(namespace string) ServiceDNSRecordInterface {

@@ -28,6 +28,10 @@ func (c *FakeMulticlusterdnsV1alpha1) MemberClusters() v1alpha1.MemberClusterInt
 	return newFakeMemberClusters(c)
 }
 
+func (c *FakeMulticlusterdnsV1alpha1) RouteDNSRecords(namespace string) v1alpha1.RouteDNSRecordInterface {
+	return newFakeRouteDNSRecords(c, namespace)
+}
+
 func (c *FakeMulticlusterdnsV1alpha1) ServiceDNSRecords(namespace string) v1alpha1.ServiceDNSRecordInterface {
 	return newFakeServiceDNSRecords(c, namespace)
 }

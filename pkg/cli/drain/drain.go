@@ -1,0 +1,119 @@
+// Package drain takes a member out of DNS, and puts it back.
+package drain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/cli"
+	"github.com/mcdns/mcdns/pkg/hostapi"
+	"github.com/mcdns/mcdns/pkg/records"
+)
+
+// Options say which member, and whether to wait.
+type Options struct {
+	Name    string
+	Wait    bool
+	Timeout time.Duration
+}
+
+// record is what all kinds have in common.
+type record struct {
+	v1alpha1.IngressDNSRecord
+	kind string
+}
+
+func (r record) String() string { return r.kind + " " + r.Namespace + "/" + r.Name }
+
+// Set drains or undrains a member.
+func Set(ctx context.Context, host cli.Host, name string, drained bool) error {
+	if err := host.CheckInstalled(); err != nil {
+		return err
+	}
+	_, err := host.API.MemberClusters().Patch(ctx, name, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"drained":%t}}`, drained), metav1.PatchOptions{})
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("there is no member %s: see kubectl get memberclusters", name)
+	}
+	return err
+}
+
+// Drain lists the records that the member stays in, and can wait until no cache has it in the others.
+func Drain(ctx context.Context, host cli.Host, o Options) error {
+	if err := Set(ctx, host, o.Name, true); err != nil {
+		return err
+	}
+	left, stays, err := survey(ctx, host, o.Name)
+	if err != nil {
+		return fmt.Errorf("member %s is drained, but the records cannot be listed: %w", o.Name, err)
+	}
+	host.Say("Member %s is drained, and out of %d records.", o.Name, len(left))
+	for _, r := range stays {
+		host.Say("It stays in %s, which has no other address.", r)
+	}
+	if !o.Wait {
+		return nil
+	}
+	if err := cli.Await(ctx, o.Timeout, func(ctx context.Context) error {
+		left, _, err = survey(ctx, host, o.Name)
+		return cmp.Or(err, unpublished(left))
+	}); err != nil {
+		return fmt.Errorf("member %s is drained, but may still get traffic: %w", o.Name, err)
+	}
+	var ttl time.Duration
+	for _, r := range left {
+		ttl = max(ttl, time.Duration(cmp.Or(r.Spec.RecordTTL, records.DefaultTTL))*time.Second)
+	}
+	if len(left) > 0 && meta.FindStatusCondition(left[0].Status.Conditions, v1alpha1.ConditionPublished) == nil {
+		host.Say("mcdns has no provider. If external-dns publishes the names, add its interval to this wait.")
+	}
+	host.Say("Waiting %s for the TTL to run out.", ttl)
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(ttl):
+		host.Say("Done.")
+		return nil
+	}
+}
+
+// survey returns the records in which the member has an object: those that it has left, and those that it has not.
+func survey(ctx context.Context, host cli.Host, member string) (left, stays []record, _ error) {
+	for _, kind := range []string{"ServiceDNSRecord", "IngressDNSRecord", "RouteDNSRecord"} {
+		objects, err := hostapi.List[v1alpha1.IngressDNSRecord](ctx, hostapi.New(host.Kubernetes), "/apis/"+v1alpha1.SchemeGroupVersion.String()+"/"+strings.ToLower(kind)+"s", 0)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, object := range objects {
+			for _, c := range object.Status.DNS {
+				switch {
+				case c.Cluster != member || c.Reason == v1alpha1.ClusterNotFound:
+				case len(c.LoadBalancer.Ingress) > 0:
+					stays = append(stays, record{object, kind})
+				default:
+					left = append(left, record{object, kind})
+				}
+			}
+		}
+	}
+	return left, stays, nil
+}
+
+func unpublished(all []record) error {
+	for _, r := range all {
+		c := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionPublished)
+		// With these two, the provider has all that it will ever get.
+		if c != nil && c.Status != metav1.ConditionTrue && c.Reason != v1alpha1.ReasonNoZone && c.Reason != v1alpha1.ReasonTooManyValues {
+			return fmt.Errorf("%s is not published (%s): %s", r, c.Reason, c.Message)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package member
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/dnsname"
+	"github.com/mcdns/mcdns/pkg/records"
+)
+
+func valueOr[T any](pointer *T, otherwise T) T { return *cmp.Or(pointer, &otherwise) }
+
+func slimGateway(gateway *gatewayv1.Gateway) (records.Gateway, bool) {
+	slim := records.Gateway{Programmed: meta.IsStatusConditionTrue(gateway.Status.Conditions, string(gatewayv1.GatewayConditionProgrammed))}
+	for _, address := range gateway.Status.Addresses {
+		switch valueOr(address.Type, gatewayv1.IPAddressType) {
+		case gatewayv1.IPAddressType:
+			slim.Addresses = appendIngress(slim.Addresses, address.Value, "")
+		case gatewayv1.HostnameAddressType:
+			hostname, _ := dnsname.Canonical(address.Value, dnsname.Host)
+			slim.Addresses = appendIngress(slim.Addresses, "", hostname)
+		default:
+		}
+	}
+	for _, listener := range gateway.Spec.Listeners {
+		if listener.Protocol == gatewayv1.HTTPProtocolType || listener.Protocol == gatewayv1.HTTPSProtocolType {
+			slim.Listeners = append(slim.Listeners, slimListener(listener, gateway.Status.Listeners))
+		}
+	}
+	return slim, gateway.DeletionTimestamp == nil
+}
+
+func slimListener(listener gatewayv1.Listener, statuses []gatewayv1.ListenerStatus) records.Listener {
+	allowed := valueOr(listener.AllowedRoutes, gatewayv1.AllowedRoutes{})
+	slim := records.Listener{
+		Name: string(listener.Name), Hostname: string(valueOr(listener.Hostname, "")), Port: listener.Port,
+		SameNamespace: valueOr(valueOr(allowed.Namespaces, gatewayv1.RouteNamespaces{}).From, gatewayv1.NamespacesFromSame) == gatewayv1.NamespacesFromSame,
+	}
+	if _, err := dnsname.Canonical(slim.Hostname, dnsname.Wildcard); err != nil && slim.Hostname != "" {
+		// It then overlaps with no route.
+		slim.Kinds = []v1alpha1.RouteKind{""}
+		return slim
+	}
+	for _, kind := range allowed.Kinds {
+		slim.Kinds = append(slim.Kinds, v1alpha1.RouteKind(kind.Kind))
+	}
+	for _, status := range statuses {
+		slim.Faulty = slim.Faulty || (status.Name == listener.Name && (meta.IsStatusConditionFalse(status.Conditions, string(gatewayv1.ListenerConditionAccepted)) ||
+			meta.IsStatusConditionFalse(status.Conditions, string(gatewayv1.ListenerConditionProgrammed)) ||
+			meta.IsStatusConditionTrue(status.Conditions, string(gatewayv1.ListenerConditionConflicted))))
+	}
+	return slim
+}
+
+func slimHTTPRoute(route *gatewayv1.HTTPRoute) (records.Route, bool) {
+	var backends []gatewayv1.BackendRef
+	for _, rule := range route.Spec.Rules {
+		for _, ref := range rule.BackendRefs {
+			backends = append(backends, ref.BackendRef)
+		}
+	}
+	return slimRoute(route.ObjectMeta, route.Spec.Hostnames, route.Spec.ParentRefs, route.Status.RouteStatus, backends)
+}
+
+func slimGRPCRoute(route *gatewayv1.GRPCRoute) (records.Route, bool) {
+	var backends []gatewayv1.BackendRef
+	for _, rule := range route.Spec.Rules {
+		for _, ref := range rule.BackendRefs {
+			backends = append(backends, ref.BackendRef)
+		}
+	}
+	return slimRoute(route.ObjectMeta, route.Spec.Hostnames, route.Spec.ParentRefs, route.Status.RouteStatus, backends)
+}
+
+func slimRoute(object metav1.ObjectMeta, hostnames []gatewayv1.Hostname, parents []gatewayv1.ParentReference, status gatewayv1.RouteStatus,
+	backends []gatewayv1.BackendRef,
+) (slim records.Route, matters bool) {
+	for _, hostname := range hostnames {
+		if canonical, err := dnsname.Canonical(string(hostname), dnsname.Wildcard); err == nil {
+			slim.Hostnames = append(slim.Hostnames, canonical)
+		}
+	}
+	for _, ref := range parents {
+		parent, isGateway := parentOf(ref, object.Namespace)
+		parent.Accepted = slices.ContainsFunc(status.Parents, func(s gatewayv1.RouteParentStatus) bool {
+			reported, ofGateway := parentOf(s.ParentRef, object.Namespace)
+			return ofGateway && reported == parent && meta.IsStatusConditionTrue(s.Conditions, string(gatewayv1.RouteConditionAccepted))
+		})
+		// With no hostname left, it would pass for a route that takes its listeners'.
+		if isGateway && (len(hostnames) == 0 || len(slim.Hostnames) > 0) {
+			slim.Parents = append(slim.Parents, parent)
+		}
+	}
+	for _, ref := range backends {
+		if valueOr(ref.Group, "") == "" && valueOr(ref.Kind, "Service") == "Service" && valueOr(ref.Weight, 1) > 0 {
+			slim.Backends = append(slim.Backends, objectKey{Namespace: cmp.Or(string(valueOr(ref.Namespace, "")), object.Namespace), Name: string(ref.Name)})
+		}
+	}
+	return slim, object.DeletionTimestamp == nil
+}
+
+func parentOf(ref gatewayv1.ParentReference, namespace string) (parent records.Parent, isGateway bool) {
+	return records.Parent{
+		Gateway: objectKey{Namespace: cmp.Or(string(valueOr(ref.Namespace, "")), namespace), Name: string(ref.Name)},
+		Section: string(valueOr(ref.SectionName, "")), Port: valueOr(ref.Port, 0),
+	}, valueOr(ref.Group, gatewayv1.GroupName) == gatewayv1.GroupName && valueOr(ref.Kind, "Gateway") == "Gateway"
+}

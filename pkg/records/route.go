@@ -1,0 +1,199 @@
+package records
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+)
+
+// GatewayAPI reads a member's routes and Gateways from memory.
+type GatewayAPI interface {
+	Route(kind v1alpha1.RouteKind, namespace, name string) (Route, bool)
+	Gateway(namespace, name string) (Gateway, bool)
+}
+
+// Route is what matters of an HTTPRoute or a GRPCRoute. Hostnames are canonical.
+type Route struct {
+	Hostnames []string
+	Parents   []Parent
+	Backends  []types.NamespacedName
+}
+
+// Parent is a route's reference to a Gateway, or to some of its listeners.
+type Parent struct {
+	Gateway  types.NamespacedName
+	Section  string
+	Port     int32
+	Accepted bool
+}
+
+// Gateway is what matters of one.
+type Gateway struct {
+	Programmed bool
+	Addresses  []v1alpha1.LoadBalancerIngress
+	Listeners  []Listener
+}
+
+// Listener is one that takes HTTP or HTTPS.
+type Listener struct {
+	Name, Hostname string
+	Port           int32
+	// Kinds is empty for all.
+	Kinds                 []v1alpha1.RouteKind
+	SameNamespace, Faulty bool
+}
+
+// attachment is a route on one listener.
+type attachment struct {
+	gateway Gateway
+	// hostnames is empty if any will do.
+	hostnames []string
+	// fault says why it carries no traffic, if so.
+	fault string
+}
+
+func routeOf(record *v1alpha1.RouteDNSRecord) (v1alpha1.RouteKind, string) {
+	return cmp.Or(record.Spec.RouteKind, v1alpha1.RouteKindHTTP), cmp.Or(record.Spec.RouteName, record.Name)
+}
+
+// ForRoute computes a RouteDNSRecord. Conditions come without times.
+func ForRoute(record *v1alpha1.RouteDNSRecord, world *World, previous Memory) (v1alpha1.RouteDNSRecordStatus, Result) {
+	e := newEvaluation(record, world, previous, record.Spec.RecordTTL, record.Spec.ClusterSelector, record.Spec.Policy)
+	kind, name := routeOf(record)
+	e.subject = string(kind) + " " + record.Namespace + "/" + name
+	e.read(Input{Kind: InputGatewayAPI})
+	e.read(Input{Kind: InputRoute, Namespace: record.Namespace, Name: name})
+	hosts, lingering := e.names.hosts(record.Spec.Hosts), []string(nil)
+	if len(record.Spec.Hosts) == 0 {
+		if hosts, lingering = routeHosts(record, world, previous); len(hosts) == 0 {
+			e.names.spoil("neither the route nor its listeners have a hostname: list the names in spec.hosts")
+		}
+	}
+	status, result := e.forHosts(hosts, lingering, func(cluster *Cluster, host string) finding { return e.findRoute(cluster, record, host) })
+	return v1alpha1.RouteDNSRecordStatus(status), result
+}
+
+// routeHosts returns the route's hostnames in all clusters, and those that only the memory has.
+func routeHosts(record *v1alpha1.RouteDNSRecord, world *World, previous Memory) (hosts, lingering []string) {
+	kind, name := routeOf(record)
+	for _, cluster := range selectClusters(world, record.Spec.ClusterSelector) {
+		if cluster.Objects == nil {
+			continue
+		}
+		if api, _ := cluster.Objects.GatewayAPI(); api != nil {
+			route, _ := api.Route(kind, record.Namespace, name)
+			for _, a := range attach(api, kind, record.Namespace, route) {
+				hosts = append(hosts, a.hostnames...)
+			}
+		}
+	}
+	hosts = sortedSet(hosts)
+	return hosts, slices.DeleteFunc(slices.Sorted(maps.Keys(previous)), func(host string) bool { return slices.Contains(hosts, host) })
+}
+
+func attach(api GatewayAPI, kind v1alpha1.RouteKind, namespace string, route Route) (attachments []attachment) {
+	for _, parent := range route.Parents {
+		gateway, _ := api.Gateway(parent.Gateway.Namespace, parent.Gateway.Name)
+		for _, l := range gateway.Listeners {
+			hostnames, overlap := narrow(route.Hostnames, l.Hostname)
+			if !overlap || cmp.Or(parent.Section, l.Name) != l.Name || cmp.Or(parent.Port, l.Port) != l.Port ||
+				(l.SameNamespace && namespace != parent.Gateway.Namespace) || (len(l.Kinds) > 0 && !slices.Contains(l.Kinds, kind)) {
+				continue
+			}
+			a := attachment{gateway: gateway, hostnames: hostnames}
+			switch name := "Gateway " + parent.Gateway.String(); {
+			case !parent.Accepted:
+				a.fault = name + " has not accepted it"
+			case !gateway.Programmed:
+				a.fault = name + " is not programmed"
+			case l.Faulty:
+				a.fault = "listener " + l.Name + " of " + name + " has a fault"
+			case len(gateway.Addresses) == 0:
+				a.fault = name + " has no address"
+			}
+			attachments = append(attachments, a)
+		}
+	}
+	return attachments
+}
+
+// narrow returns the hostnames that a route and a listener have in common.
+func narrow(hostnames []string, listener string) (common []string, overlap bool) {
+	if listener == "" {
+		return hostnames, true
+	}
+	if len(hostnames) == 0 {
+		return []string{listener}, true
+	}
+	for _, hostname := range hostnames {
+		if covers(listener, hostname) {
+			common = append(common, hostname)
+		} else if covers(hostname, listener) {
+			common = append(common, listener)
+		}
+	}
+	return common, len(common) > 0
+}
+
+// covers has the Gateway API's wildcards, which stand for one label or more.
+func covers(pattern, host string) bool {
+	suffix, isWildcard := strings.CutPrefix(pattern, "*")
+	return pattern == host || (isWildcard && strings.HasSuffix(host, suffix))
+}
+
+func (a attachment) takes(host string) bool {
+	return len(a.hostnames) == 0 || slices.ContainsFunc(a.hostnames, func(pattern string) bool { return covers(pattern, host) })
+}
+
+func (e *evaluation) findRoute(cluster *Cluster, record *v1alpha1.RouteDNSRecord, host string) finding {
+	if cluster.Objects == nil {
+		f := neverAnswered(cluster, e.subject)
+		f.pending, f.unread = true, true
+		return f
+	}
+	api, problem := cluster.Objects.GatewayAPI()
+	if problem.Reason != "" || api == nil {
+		e.unreadRoutes = fmt.Sprintf("the routes of cluster %s are not known to be current: %s", cluster.Name, cmp.Or(problem.Message, "they have yet to be read"))
+	}
+	if api == nil {
+		e.result.Pending = e.result.Pending || (problem.Reason == "" && cluster.State == v1alpha1.MemberFresh)
+		return finding{cluster: cluster, reason: v1alpha1.ClusterUnreachable, unknown: true, pending: true, unread: true, message: e.unreadRoutes}
+	}
+	kind, name := routeOf(record)
+	route, found := api.Route(kind, record.Namespace, name)
+	if !found {
+		return finding{cluster: cluster, reason: v1alpha1.ClusterNotFound,
+			message: "cluster " + cluster.Name + " has no " + e.subject + ": create it there, or set spec.routeName or spec.routeKind"}
+	}
+	for _, parent := range route.Parents {
+		e.read(Input{Kind: InputGateway, Namespace: parent.Gateway.Namespace, Name: parent.Gateway.Name})
+	}
+	attachments := attach(api, kind, record.Namespace, route)
+	// A host in the spec that no listener names is the user's to vouch for.
+	if taking := slices.DeleteFunc(slices.Clone(attachments), func(a attachment) bool { return host != "" && !a.takes(host) }); len(taking) > 0 {
+		attachments = taking
+	} else if len(record.Spec.Hosts) == 0 && len(attachments) > 0 {
+		return finding{cluster: cluster, reason: v1alpha1.ClusterNotFound, seen: sighting{found: true},
+			message: e.subject + " in cluster " + cluster.Name + " has no listener for " + host}
+	}
+	var reported []v1alpha1.LoadBalancerIngress
+	var faults []string
+	for _, a := range attachments {
+		if a.fault == "" {
+			reported = append(reported, a.gateway.Addresses...)
+		} else {
+			faults = append(faults, a.fault)
+		}
+	}
+	f := e.offerOf(cluster, e.subject, reported, cmp.Or(list(sortedSet(faults)), "no parent Gateway has a listener for it")+"; see the status of the route and its Gateways")
+	if rule := cmp.Or(e.policy.Backends, v1alpha1.BackendsAny); rule != v1alpha1.BackendsIgnore {
+		e.checkBackends(&f, rule, route.Backends)
+	}
+	return f
+}

@@ -1,0 +1,74 @@
+package records
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+)
+
+func routed(change func(*objects)) *objects {
+	o := &objects{
+		route: &Route{
+			Hostnames: []string{"a.example.com", "*.example.org", "b.example.net"}, Backends: []types.NamespacedName{{Name: "up"}, {Name: "down"}},
+			Parents: []Parent{{Gateway: types.NamespacedName{Namespace: "infra", Name: "gw"}, Accepted: true}},
+		},
+		gateways: map[string]Gateway{"gw": {Programmed: true, Addresses: balancer("192.0.2.1"), Listeners: []Listener{
+			{Name: "com", Hostname: "*.example.com"}, {Name: "org", Hostname: "x.y.example.org"}, {Name: "own", SameNamespace: true},
+		}}},
+		backends: map[string]Service{"up": {Ready: true}, "down": {}},
+	}
+	change(o)
+	return o
+}
+
+func TestRoutes(t *testing.T) {
+	type routeSpec = v1alpha1.RouteDNSRecordSpec
+	const both = "a.D 180 A 192.0.2.1; x.y.example.org 180 A 192.0.2.1"
+	for title, c := range map[string]struct {
+		spec         routeSpec
+		change       func(*objects)
+		reason, want string
+	}{
+		"narrowed":          {routeSpec{}, func(*objects) {}, "Serving", both},
+		"one section":       {routeSpec{}, func(o *objects) { o.route.Parents[0].Section = "com" }, "Serving", "a.D 180 A 192.0.2.1"},
+		"no hostnames":      {routeSpec{}, func(o *objects) { o.route.Hostnames = nil }, "Serving", "*.D 180 A 192.0.2.1; x.y.example.org 180 A 192.0.2.1"},
+		"a faulty listener": {routeSpec{}, func(o *objects) { o.gateways["gw"].Listeners[1].Faulty = true }, "Serving", "a.D 180 A 192.0.2.1"},
+		"not accepted":      {routeSpec{}, func(o *objects) { o.route.Parents[0].Accepted = false }, "NoAddress", ""},
+		"own hosts":         {routeSpec{Hosts: []string{"www.example.net"}}, func(*objects) {}, "Serving", "www.example.net 180 A 192.0.2.1"},
+		"all backends":      {routeSpec{Policy: &v1alpha1.Policy{Backends: "All"}}, func(*objects) {}, "NoReadyEndpoints", ""},
+		"no backend ready":  {routeSpec{}, func(o *objects) { delete(o.backends, "up") }, "NoReadyEndpoints", ""},
+		"a redirect":        {routeSpec{}, func(o *objects) { o.route.Backends = nil }, "Serving", both},
+		"no route":          {routeSpec{}, func(o *objects) { o.route = nil }, "NotFound", ""},
+	} {
+		status, result := ForRoute(&v1alpha1.RouteDNSRecord{Spec: c.spec}, world(nil, cluster("a", routed(c.change))), nil)
+		assert.EqualValues(t, c.reason, status.DNS[0].Reason, title)
+		assert.Equal(t, c.want, strings.Join(zone(result), "; "), title)
+	}
+}
+
+func TestRoutesThatCannotBeReadKeepTheirNames(t *testing.T) {
+	record := &v1alpha1.RouteDNSRecord{}
+	_, before := ForRoute(record, world(nil, cluster("a", routed(func(*objects) {}))), nil)
+	blind := world(nil, cluster("a", &objects{}))
+	status, after := ForRoute(record, blind, before.Memory)
+	assert.Equal(t, before.Endpoints, after.Endpoints)
+	assert.Len(t, Claims(record, blind, before.Memory), 2)
+	assert.Contains(t, fresh(status.Conditions).Message, "forbidden")
+}
+
+func TestTheBackendsOfAnIngressCountPerHost(t *testing.T) {
+	o := &objects{backends: map[string]Service{"up": {Ready: true}}, ingresses: []Ingress{{Name: "web", LoadBalancer: balancer("192.0.2.1"), Backends: []Backend{
+		{Host: "a.example.com", Service: types.NamespacedName{Name: "up"}}, {Host: "a.example.com", Service: types.NamespacedName{Name: "down"}},
+		{Service: types.NamespacedName{Name: "down"}},
+	}}}}
+	for rule, names := range map[v1alpha1.Backends]int{"": 2, "Any": 1, "All": 0} {
+		_, result := ForIngress(&v1alpha1.IngressDNSRecord{Spec: v1alpha1.IngressDNSRecordSpec{
+			IngressName: "web", Hosts: []string{"a.example.com", "b.example.com"}, Policy: &v1alpha1.Policy{Backends: rule},
+		}}, world(nil, cluster("a", o)), nil)
+		assert.Len(t, result.Endpoints, names, rule)
+	}
+}
