@@ -40,14 +40,16 @@ func (e *evaluation) choose(host string, excluded exclusions, findings []finding
 		findings[i].exclude(excluded)
 	}
 	e.probe(e.probeHost(host), findings)
-	anyServes := chooseServing(findings)
+	// A drained cluster is taken only where it has the last addresses that work.
+	anyServes := chooseServing(findings) || awaitsUndrained(findings, e.previous[host], excluded) ||
+		keepPreferringUndrained(findings, whileLast, func(f *finding) bool { return f.reason == v1alpha1.ClusterDrained })
 	keepsAll := !anyServes && e.policy.WhenAllDown == v1alpha1.WhenAllDownKeepAll
 	if keepsAll {
 		keepAll(findings)
 	}
 	e.hold(findings, e.previous[host], excluded, !anyServes)
 	if !slices.ContainsFunc(findings, finding.isChosen) {
-		keepPreferringUndrained(findings, whileLast, func(f *finding) bool { return f.withdrawn })
+		keepPreferringUndrained(findings, whileLast, func(f *finding) bool { return f.withdrawn || f.reason == v1alpha1.ClusterProbeFailed })
 	}
 	if !slices.ContainsFunc(findings, finding.isChosen) {
 		return false
@@ -68,7 +70,7 @@ func (e *evaluation) remember(host string, findings []finding) {
 	for _, f := range findings {
 		if f.chosen || f.standby {
 			e.result.Memory[host] = append(e.result.Memory[host], Given{
-				Cluster: f.cluster.Name, Offer: f.offer, Subject: cmp.Or(f.heldFor, e.subject), LapsedAt: f.lapsedAt, Standby: f.standby, Since: f.since,
+				Cluster: f.cluster.Name, Offer: f.offer, Subject: cmp.Or(f.heldFor, e.subject), LapsedAt: f.lapsedAt, Standby: f.standby || f.standsIn, Since: f.since,
 			})
 		}
 	}
@@ -87,7 +89,6 @@ func (f *finding) exclude(excluded exclusions) {
 	}
 }
 
-// chooseServing takes a drained cluster only where it has the last addresses that work.
 func chooseServing(findings []finding) (anyServes bool) {
 	for i := range findings {
 		switch f := &findings[i]; {
@@ -99,7 +100,15 @@ func chooseServing(findings []finding) (anyServes bool) {
 			f.chosen, anyServes = true, true
 		}
 	}
-	return anyServes || keepPreferringUndrained(findings, whileLast, func(f *finding) bool { return f.reason == v1alpha1.ClusterDrained })
+	return anyServes
+}
+
+// awaitsUndrained reports whether an undrained cluster's addresses will be held until its next ones are known.
+func awaitsUndrained(findings []finding, previous []Given, excluded exclusions) bool {
+	return slices.ContainsFunc(findings, func(f finding) bool {
+		given, _ := givenBy(previous, f.cluster.Name)
+		return f.pending && !f.cluster.Drained && len(excluded.without(given.Offer.Addresses)) > 0
+	})
 }
 
 func keepAll(findings []finding) {

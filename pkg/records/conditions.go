@@ -40,9 +40,11 @@ func (e *evaluation) ready(object string, findings []finding, unservedHosts []st
 	case len(findings) == 0:
 		return notReady(v1alpha1.ReasonNoServingCluster,
 			"there is no member cluster in which to look for "+object+": create a MemberCluster, or add a context to --member-kubeconfig")
+	case len(serving) == 0 && len(e.names.forbidden) > 0:
+		return notReady(v1alpha1.ReasonNotAllowed, describeSpoiled(sortedSet(e.names.forbidden)))
 	case len(serving) == 0:
 		return notReady(v1alpha1.ReasonNoServingCluster, noServingCluster(object, findings))
-	case len(unservedHosts) > 0:
+	case len(unservedHosts) > 0 && len(e.names.forbidden) == 0:
 		return notReady(v1alpha1.ReasonNoServingCluster, fmt.Sprintf(
 			"no cluster serves %s: check that its Ingress has a rule for it (or set spec.ingressName) or its route a listener, and that its backends are ready; "+
 				"the other hosts are served",

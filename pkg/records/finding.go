@@ -50,7 +50,9 @@ type finding struct {
 	chosen bool
 	// standby is set if it goes only into the names of the cluster's own places.
 	standby bool
-	tier    int
+	// standsIn is set if it is chosen only because a better tier has yet to be seen.
+	standsIn bool
+	tier     int
 	// These go into the memory. heldFor is the subject of an offer that came from there.
 	since, lapsedAt time.Time
 	heldFor         string

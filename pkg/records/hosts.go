@@ -27,6 +27,8 @@ func (e *evaluation) forHosts(hosts, lingering []string, find func(*Cluster, str
 			e.names.addAddresses(host, poolOf(findings), nil)
 		} else if i >= len(hosts) {
 			continue
+		} else {
+			e.names.noteIfForbidden(host)
 		}
 		if shown, byHost = append(shown, host), append(byHost, findings); len(servingClusters(findings)) == 0 {
 			unserved = append(unserved, host)
@@ -103,7 +105,7 @@ func mergeHosts(hosts []string, byHost [][]finding) []finding {
 				offer.Reported = append(offer.Reported, f.offer.Reported...)
 				offer.Addresses = append(offer.Addresses, f.offer.Addresses...)
 			} else {
-				missing = append(missing, host)
+				missing = append(missing, host+" ("+string(f.reason)+")")
 			}
 		}
 		best.offer = Offer{Reported: slices.Clone(sortedIngress(offer.Reported)), Addresses: sortedSet(offer.Addresses)}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -102,11 +101,14 @@ func (s *nameSet) addAddresses(name string, p pool, labels map[string]string) {
 	}
 	var v4, v6 []string
 	addresses := s.world.Rules.exclusionsAt(name).without(p.addresses)
+	if len(addresses) == 0 && len(p.addresses) > 0 {
+		s.noteExcluded(name)
+	}
 	if slices.ContainsFunc(addresses, isPrivate) && slices.ContainsFunc(addresses, func(a string) bool { return !isPrivate(a) }) {
 		s.mixed = append(s.mixed, name)
 	}
 	for _, address := range addresses {
-		if strings.Contains(address, ":") {
+		if isIPv6(address) {
 			v6 = append(v6, address)
 		} else {
 			v4 = append(v4, address)
@@ -114,6 +116,17 @@ func (s *nameSet) addAddresses(name string, p pool, labels map[string]string) {
 	}
 	s.add(name, v1alpha1.RecordTypeA, ttl, sortedSet(v4), labels)
 	s.add(name, v1alpha1.RecordTypeAAAA, ttl, sortedSet(v6), labels)
+}
+
+func (s *nameSet) noteExcluded(name string) {
+	s.forbidden = append(s.forbidden, name+" has no address that its Domain's excludeTargetCIDRs allow")
+}
+
+// noteIfForbidden is for a name that has no addresses yet, and would not get them.
+func (s *nameSet) noteIfForbidden(name string) {
+	if why := s.world.Forbids(s.claimant.GetNamespace(), name); why != "" {
+		s.forbidden = append(s.forbidden, why)
+	}
 }
 
 // addAlias points a name at a target that holds a pool's addresses. If the

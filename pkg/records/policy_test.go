@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 )
@@ -68,7 +69,10 @@ func TestPolicies(t *testing.T) {
 		{v1alpha1.Policy{}, []Cluster{sick}, "NoReadyEndpoints | "},
 		{v1alpha1.Policy{WhenAllDown: "KeepAll", Tiers: tiers("a")}, []Cluster{sick, gone(b)}, "NoReadyEndpoints Unreachable | P.D A .1 .2"},
 		{v1alpha1.Policy{Probe: probe}, []Cluster{a, dead, halfDead}, "Serving ProbeFailed Serving | P.D A .1 .3"},
-		{v1alpha1.Policy{Probe: probe}, []Cluster{sick, dead}, "NoReadyEndpoints Serving | P.D A .9"},
+		{v1alpha1.Policy{Probe: probe}, []Cluster{sick, dead}, "NoReadyEndpoints ProbeFailed | P.D A .9"},
+		{v1alpha1.Policy{Probe: probe}, []Cluster{dead, drained(cluster("c", serving("192.0.2.5")))}, "Serving Drained | P.D A .9"},
+		{v1alpha1.Policy{Probe: probe}, []Cluster{cluster("a", serving("192.0.2.1", "2001:db8::9")), cluster("b", serving("192.0.2.9", "2001:db8:1::9"))},
+			"Serving ProbeFailed | P.D A .1; P.D AAAA 2001:db8::9"},
 		{v1alpha1.Policy{Probe: probe}, []Cluster{a, gone(b), gone(cluster("c", serving("192.0.2.5", "192.0.2.9")))}, "Serving Serving Unreachable | P.D A .1 .2"},
 		{v1alpha1.Policy{Probe: probe}, []Cluster{a, cluster("b", serving("192.0.2.5"))}, "Serving Serving | P.D A .1 .5"},
 		{v1alpha1.Policy{Probe: probe, Tiers: tiers("b")}, []Cluster{drained(a), dead}, "Drained ProbeFailed | P.D A .1"},
@@ -107,6 +111,60 @@ func TestFailbackWaitsForAnUnbrokenStretch(t *testing.T) {
 		memory = nil
 		require.NoError(t, errors.Join(err, json.Unmarshal(stored, &memory)))
 	}
+}
+
+func TestARestartDoesNotMoveTrafficToADeadBalancer(t *testing.T) {
+	record := serviceRecord(spec{Policy: &v1alpha1.Policy{Probe: &v1alpha1.Probe{Port: new(int32(443))}}})
+	var result Result
+	for _, a := range []*objects{serving("192.0.2.1"), unready("192.0.2.1")} {
+		w := world(nil, cluster("a", a), cluster("b", serving("192.0.2.9")))
+		w.Health, w.AddressGrace = probing, time.Minute
+		_, result = ForService(record, w, result.Memory)
+		assert.Equal(t, []string{"P.D 180 A 192.0.2.1"}, zone(result))
+	}
+}
+
+func TestANewRecordDoesNotWaitForFailback(t *testing.T) {
+	record := serviceRecord(spec{Policy: &v1alpha1.Policy{Tiers: tiers("a", "b"), FailbackAfter: "1h"}})
+	var result Result
+	for _, lookup := range []Lookup{{}, {}, {Answered: true, Addresses: []string{"192.0.2.1"}}} {
+		w := world(map[string]Lookup{"lb.example": lookup}, cluster("a", serving("lb.example")), cluster("b", serving("192.0.2.2")))
+		_, result = ForService(record, w, result.Memory)
+	}
+	assert.EqualValues(t, []string{"192.0.2.1"}, result.Endpoints[0].Targets)
+}
+
+func TestStatusTellsWhatRulesDoToOneName(t *testing.T) {
+	w := world(nil, drained(cluster("a", serving("192.0.2.1"))), cluster("b", serving("10.0.0.2")))
+	w.Rules = NewRules([]*v1alpha1.Domain{{Domain: "pub.example.com", ExcludeTargetCIDRs: []string{"10.0.0.0/8"}}}, false)
+	status, _ := ForService(serviceRecord(spec{Hosts: []string{"www.pub.example.com"}}), w, nil)
+	assert.NotEmpty(t, status.DNS[0].LoadBalancer.Ingress, "the drained cluster has the host's only address")
+	status, _ = ForService(serviceRecord(spec{DNSPrefix: "www.pub"}), w, nil)
+	assert.Contains(t, ready(status.Conditions).Message, "www.pub.example.com has no address that")
+
+	w = world(nil, cluster("a", unready("192.0.2.1")))
+	w.Rules.RequireDomain = true
+	status, _ = ForService(serviceRecord(spec{}), w, nil)
+	assert.Equal(t, v1alpha1.ReasonNotAllowed, ready(status.Conditions).Reason, "before anything serves")
+}
+
+func TestRouteHostsGoWhereTheyAreRouted(t *testing.T) {
+	routing := func(address string, hostnames ...string) *objects {
+		return &objects{
+			route:    &Route{Hostnames: hostnames, Parents: []Parent{{Gateway: types.NamespacedName{Name: "gw"}, Accepted: true}}},
+			gateways: map[string]Gateway{"gw": {Programmed: true, Addresses: balancer(address), Listeners: []Listener{{Name: "l"}}}},
+		}
+	}
+	var result Result
+	step := func(hosts []string, clusters ...Cluster) []string {
+		_, result = ForRoute(&v1alpha1.RouteDNSRecord{Spec: v1alpha1.RouteDNSRecordSpec{Hosts: hosts}}, world(nil, clusters...), result.Memory)
+		return zone(result)
+	}
+	a, b := cluster("a", routing("192.0.2.1", "x.test", "y.test")), cluster("b", routing("192.0.2.2", "x.test"))
+	assert.Equal(t, []string{"y.test 180 A 192.0.2.1", "z.test 180 A 192.0.2.1 192.0.2.2"}, step([]string{"y.test", "z.test"}, a, b))
+	undrained := step(nil, a, drained(b))
+	assert.Equal(t, undrained, step(nil, cluster("a", &objects{}), drained(b)), "while a's routes are unread")
+	assert.Equal(t, []string{"*.test 180 A 192.0.2.1"}, step(nil, cluster("a", routing("192.0.2.1", "*.test"))))
 }
 
 func TestSteeredAnswersAreValidAndHaveNoHistory(t *testing.T) {
@@ -159,10 +217,11 @@ func TestWhoMayPublish(t *testing.T) {
 	w.NamespaceLabels = func(name string) (map[string]string, bool) { return map[string]string{"team": name}, true }
 	w.Rules = NewRules([]*v1alpha1.Domain{
 		domain("d", "Example.com.", &v1alpha1.AllowedNamespaces{Names: []string{"a"}, Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"team": "b"}}}),
-		domain("open", "open.example.com", nil), domain("c", "c.example.com", &v1alpha1.AllowedNamespaces{Names: []string{"c"}}),
+		domain("eu.d", "example.com", &v1alpha1.AllowedNamespaces{Names: []string{"a"}}), domain("open", "open.example.com", nil), domain("c", "c.example.com", &v1alpha1.AllowedNamespaces{Names: []string{"c"}}),
 	}, true)
 	for name, want := range map[string]string{
 		"example.com": "ab", "*.example.com": "ab", "x.open.example.com": "abc", "x.c.example.com": "c", "notexample.com": "",
+		"web.a.eu.d.svc.example.com": "a", "api.d.svc.example.com": "ab",
 		"web.a.d.svc.example.com": "a", "*.b.d.svc.zone.region.example.com": "b", "*.d.svc.example.com": "", "web.a.d.svc.open.example.com": "a",
 	} {
 		got := ""

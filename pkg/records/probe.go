@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/netip"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
@@ -63,29 +65,50 @@ func (e *evaluation) probe(host string, findings []finding) {
 	if e.policy.Probe == nil {
 		return
 	}
-	health, anyMayWork := map[string]Health{}, false
+	v := verdicts{health: map[string]Health{}, reachable: map[bool]bool{}}
 	for _, f := range findings {
+		candidate := f.reason == v1alpha1.ClusterServing || f.withdrawn
+		// Probes go on without ready endpoints, so that a verdict outlasts a pod's restart.
+		if !candidate && f.reason != v1alpha1.ClusterNoReadyEndpoints {
+			continue
+		}
 		for _, address := range f.offer.Addresses {
-			if f.reason == v1alpha1.ClusterServing || f.withdrawn {
-				key := newProbe(e.policy.Probe, host, address).Key()
-				e.read(Input{Kind: InputProbe, Name: key})
-				h := e.world.Health(key)
-				health[address], anyMayWork = h, anyMayWork || h.Up || (h.Failure == "" && !f.withdrawn)
-				e.result.Pending = e.result.Pending || h == Health{}
+			key := newProbe(e.policy.Probe, host, address).Key()
+			e.read(Input{Kind: InputProbe, Name: key})
+			h := e.world.Health(key)
+			if v.health[address] = h; h.Up {
+				v.reachable[isIPv6(address)] = true
 			}
+			e.result.Pending = e.result.Pending || (candidate && h == Health{})
 		}
 	}
 	for i := range findings {
 		if f := &findings[i]; f.reason == v1alpha1.ClusterServing || f.withdrawn {
-			f.judgeHealth(health, anyMayWork)
+			f.judgeHealth(v)
 		}
 	}
 }
 
-func (f *finding) judgeHealth(health map[string]Health, anyMayWork bool) {
+// verdicts are the results of one host's probes.
+type verdicts struct {
+	health map[string]Health
+	// reachable has each family, by isIPv6, in which an address passes.
+	reachable map[bool]bool
+}
+
+func isIPv6(address string) bool { return strings.Contains(address, ":") }
+
+func (v verdicts) fails(address string) bool { return v.health[address].Failure != "" }
+
+// isDead believes a failure only where the host is known to reach such addresses.
+func (v verdicts) isDead(address string) bool {
+	return v.fails(address) && v.reachable[isIPv6(address)]
+}
+
+func (f *finding) judgeHealth(v verdicts) {
 	var notes []string
 	for _, address := range f.offer.Addresses {
-		if h := health[address]; h.Failure != "" {
+		if h := v.health[address]; h.Failure != "" {
 			notes = append(notes, address+" fails its probe ("+h.Failure+")")
 		} else if h.Refusal != "" {
 			notes = append(notes, address+" is not probed ("+h.Refusal+")")
@@ -94,20 +117,19 @@ func (f *finding) judgeHealth(health map[string]Health, anyMayWork bool) {
 	if len(notes) > 0 {
 		f.note("%s", list(notes))
 	}
-	passing := f.offer.without(func(address string) bool {
-		return health[address].Failure != "" || (f.withdrawn && !health[address].Up)
-	})
 	switch {
-	case !anyMayWork:
-		f.note("since every address fails, the fault may be the probe's, and all are kept")
-	case len(passing.Addresses) > 0 && f.withdrawn:
-		f.reason, f.withdrawn, f.unknown, f.offer = v1alpha1.ClusterServing, false, false, passing
-		f.note("%s passes its probe, and stays", list(passing.Addresses))
-	case len(passing.Addresses) > 0:
-		f.offer = passing
-	case !f.withdrawn:
+	case f.withdrawn:
+		if passing := f.offer.without(func(address string) bool { return !v.health[address].Up }); len(passing.Addresses) > 0 {
+			f.reason, f.withdrawn, f.unknown, f.offer = v1alpha1.ClusterServing, false, false, passing
+			f.note("%s passes its probe, and stays", list(passing.Addresses))
+		}
+	case slices.ContainsFunc(f.offer.Addresses, v.isDead) && len(f.offer.without(v.fails).Addresses) == 0:
 		f.reason = v1alpha1.ClusterProbeFailed
 		f.note("check the load balancer, and the way to it from the host")
+	default:
+		if f.offer = f.offer.without(v.isDead); slices.ContainsFunc(f.offer.Addresses, v.fails) {
+			f.note("since no address of that IP family passes, the fault may be the probe's, and all are kept")
+		}
 	}
 }
 

@@ -69,13 +69,18 @@ func ForRoute(record *v1alpha1.RouteDNSRecord, world *World, previous Memory) (v
 	e.subject = string(kind) + " " + record.Namespace + "/" + name
 	e.read(Input{Kind: InputGatewayAPI})
 	e.read(Input{Kind: InputRoute, Namespace: record.Namespace, Name: name})
-	hosts, lingering := e.names.hosts(record.Spec.Hosts), []string(nil)
-	if len(record.Spec.Hosts) == 0 {
-		if hosts, lingering = routeHosts(record, world, previous); len(hosts) == 0 {
-			e.names.spoil("neither the route nor its listeners have a hostname: list the names in spec.hosts")
-		}
+	routed, lingering := routeHosts(record, world, previous)
+	hosts := routed
+	if len(record.Spec.Hosts) > 0 {
+		hosts, lingering = e.names.hosts(record.Spec.Hosts), nil
+	} else if len(hosts) == 0 {
+		e.names.spoil("neither the route nor its listeners have a hostname: list the names in spec.hosts")
 	}
-	status, result := e.forHosts(hosts, lingering, func(cluster *Cluster, host string) finding { return e.findRoute(cluster, record, host) })
+	status, result := e.forHosts(hosts, lingering, func(cluster *Cluster, host string) finding {
+		// A host in the spec that no cluster routes by name is the user's to vouch for.
+		vouched := !slices.ContainsFunc(routed, func(pattern string) bool { return covers(pattern, host) })
+		return e.findRoute(cluster, record, host, func(a attachment) bool { return !slices.Contains(lingering, host) && (vouched || a.takes(host)) })
+	})
 	return v1alpha1.RouteDNSRecordStatus(status), result
 }
 
@@ -151,7 +156,7 @@ func (a attachment) takes(host string) bool {
 	return len(a.hostnames) == 0 || slices.ContainsFunc(a.hostnames, func(pattern string) bool { return covers(pattern, host) })
 }
 
-func (e *evaluation) findRoute(cluster *Cluster, record *v1alpha1.RouteDNSRecord, host string) finding {
+func (e *evaluation) findRoute(cluster *Cluster, record *v1alpha1.RouteDNSRecord, host string, carries func(attachment) bool) finding {
 	if cluster.Objects == nil {
 		f := neverAnswered(cluster, e.subject)
 		f.pending, f.unread = true, true
@@ -175,10 +180,8 @@ func (e *evaluation) findRoute(cluster *Cluster, record *v1alpha1.RouteDNSRecord
 		e.read(Input{Kind: InputGateway, Namespace: parent.Gateway.Namespace, Name: parent.Gateway.Name})
 	}
 	attachments := attach(api, kind, record.Namespace, route)
-	// A host in the spec that no listener names is the user's to vouch for.
-	if taking := slices.DeleteFunc(slices.Clone(attachments), func(a attachment) bool { return host != "" && !a.takes(host) }); len(taking) > 0 {
-		attachments = taking
-	} else if len(record.Spec.Hosts) == 0 && len(attachments) > 0 {
+	attached := len(attachments) > 0
+	if attachments = slices.DeleteFunc(attachments, func(a attachment) bool { return !carries(a) }); attached && len(attachments) == 0 {
 		return finding{cluster: cluster, reason: v1alpha1.ClusterNotFound, seen: sighting{found: true},
 			message: e.subject + " in cluster " + cluster.Name + " has no listener for " + host}
 	}

@@ -54,18 +54,22 @@ func NewRules(domains []*v1alpha1.Domain, requireDomain bool) Rules {
 // Forbids says why a namespace may not publish a name, if it may not.
 func (w *World) Forbids(namespace, name string) string {
 	var nearest []rule
+	// A Domain whose name has dots can give a name a second reading.
+	var owners []string
 	for domain := range dnsname.Ancestry(name) {
 		rules := w.Rules.byDomain[domain]
 		if nearest == nil {
 			nearest = rules
 		}
 		for _, r := range rules {
-			if owner := r.namespaceIn(strings.TrimSuffix(name, domain)); owner != "" && owner != namespace {
-				return name + " has the form of another namespace's generated names: choose another"
+			if owner := r.namespaceIn(strings.TrimSuffix(name, domain)); owner != "" {
+				owners = append(owners, owner)
 			}
 		}
 	}
 	switch {
+	case len(owners) > 0 && !slices.Contains(owners, namespace):
+		return name + " has the form of another namespace's generated names: choose another"
 	case nearest == nil && w.Rules.RequireDomain:
 		return name + " is under no Domain: choose another name, or have one made"
 	case nearest == nil || slices.ContainsFunc(nearest, func(r rule) bool { return w.allows(r, namespace) }):
@@ -82,7 +86,12 @@ func (r rule) namespaceIn(front string) string {
 	if at < 0 || strings.Count(front[at+len(infix):], ".") > 2 {
 		return ""
 	}
-	return front[strings.LastIndexByte(front[:at], '.')+1 : at]
+	dot := strings.LastIndexByte(front[:at], '.')
+	// Without a NAME, only a wildcard would answer for generated names.
+	if dot < 0 && front[:at] != "*" {
+		return ""
+	}
+	return front[dot+1 : at]
 }
 
 func (w *World) allows(r rule, namespace string) bool {

@@ -71,14 +71,20 @@ func (e *evaluation) addServiceNames(record *v1alpha1.ServiceDNSRecord, domain s
 		global, hasGlobal = s.addGeneratedNames(record, domain, findings)
 	}
 	all := poolOf(findings)
+	if name, err := GlobalName(record, domain); !hasGlobal && domain != "" && err == nil {
+		s.noteIfForbidden(name)
+	}
 	for _, host := range hosts {
 		switch own, differs := ownChoice[host]; {
 		case differs && e.choose(host, e.world.Rules.exclusionsAt(host), own):
 			s.addAddresses(host, poolOf(own), nil)
+			noteDrainedIn(host, own, findings)
 		case differs && len(all.addresses) > 0:
-			s.forbidden = append(s.forbidden, host+" has no address that its Domain's excludeTargetCIDRs allow")
+			s.noteExcluded(host)
 		case !differs && len(all.addresses) > 0:
 			s.addAddresses(host, all, nil)
+		default:
+			s.noteIfForbidden(host)
 		}
 	}
 	if !hasGlobal || record.Spec.DNSPrefix == "" {
@@ -87,6 +93,15 @@ func (e *evaluation) addServiceNames(record *v1alpha1.ServiceDNSRecord, domain s
 	prefix, ok := s.canonical("spec.dnsPrefix", record.Spec.DNSPrefix, dnsname.Relative|dnsname.Wildcard)
 	if name := prefix + "." + domain; ok && s.fits(name) {
 		s.addAlias(name, global, all, nil)
+	}
+}
+
+// noteDrainedIn shows in status the drained clusters that only a host's own choice has kept.
+func noteDrainedIn(host string, own, findings []finding) {
+	for i := range findings {
+		if f := &findings[i]; f.cluster.Drained && own[i].chosen && !f.chosen {
+			f.keep(own[i].offer, "for "+host+", "+whileLast)
+		}
 	}
 }
 

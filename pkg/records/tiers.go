@@ -53,9 +53,10 @@ func (e *evaluation) standBy(findings []finding, previous []Given) {
 	order := slices.Sorted(maps.Keys(due))
 	// A tier that has yet to prove itself gets the traffic only if no other can.
 	active := max(0, slices.IndexFunc(order, func(tier int) bool { return tier == last || !e.world.Now.Before(due[tier]) }))
+	early := last == math.MaxInt && slices.ContainsFunc(findings, func(f finding) bool { return f.pending && f.tier < order[active] })
 	for i := range findings {
 		f := &findings[i]
-		if !f.chosen || f.tier == order[active] {
+		if f.standsIn = early; !f.chosen || f.tier == order[active] {
 			continue
 		}
 		if f.chosen, f.standby = false, true; f.reason == v1alpha1.ClusterServing {

@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/miekg/dns"
-	"github.com/stretchr/testify/assert"
 )
 
 type route53Set struct {
@@ -150,7 +149,9 @@ func (c *Cloud) route53Sets(r *http.Request, z *Zone) (string, refusal) {
 		page.NextRecordName, page.NextRecordType, page.NextRecordIdentifier = next.Name, next.Type, next.SetIdentifier
 	}
 	body, err := xml.Marshal(page)
-	assert.NoError(c.t, err)
+	if err != nil {
+		c.t.Error(err)
+	}
 	return string(body), accepted
 }
 

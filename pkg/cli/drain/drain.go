@@ -56,18 +56,28 @@ func Drain(ctx context.Context, host cli.Host, o Options) error {
 		return fmt.Errorf("member %s is drained, but the records cannot be listed: %w", o.Name, err)
 	}
 	host.Say("Member %s is drained, and out of %d records.", o.Name, len(left))
-	for _, r := range stays {
-		host.Say("It stays in %s, which has no other address.", r)
+	said := map[string]bool{}
+	sayWhereItStays := func() {
+		for _, r := range stays {
+			if !said[r.String()] {
+				said[r.String()] = true
+				host.Say("It stays in %s, which has no other address.", r)
+			}
+		}
 	}
+	sayWhereItStays()
 	if !o.Wait {
 		return nil
 	}
 	if err := cli.Await(ctx, o.Timeout, func(ctx context.Context) error {
-		left, _, err = survey(ctx, host, o.Name)
+		left, stays, err = survey(ctx, host, o.Name)
+		// A record that keeps it for one host may have dropped it for another.
+		left = append(left, stays...)
 		return cmp.Or(err, unpublished(left))
 	}); err != nil {
 		return fmt.Errorf("member %s is drained, but may still get traffic: %w", o.Name, err)
 	}
+	sayWhereItStays()
 	var ttl time.Duration
 	for _, r := range left {
 		ttl = max(ttl, time.Duration(cmp.Or(r.Spec.RecordTTL, records.DefaultTTL))*time.Second)

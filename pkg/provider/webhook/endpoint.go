@@ -26,7 +26,7 @@ func setsOf(endpoints []endpoint) []provider.RecordSet {
 	for _, e := range endpoints {
 		set := provider.RecordSet{
 			Name: rrdata.Name(e.DNSName), Type: e.RecordType, Identifier: e.SetIdentifier,
-			TTL: uint32(min(max(e.RecordTTL, 0), math.MaxInt32)), //nolint:gosec // It fits.
+			TTL: uint32(min(max(e.RecordTTL, 0), math.MaxInt32)),
 		}
 		for _, target := range e.Targets {
 			set.Values = append(set.Values, rrdata.CanonicalOrPlain(e.RecordType, target))
