@@ -44,7 +44,7 @@ test: kubernetes dns-servers tools
 
 test-interop: kubernetes dns-servers
 	@hack/install-interop.sh
-	CI=true go test -tags interop -count=1 -timeout 20m -v ./test/interop -bench . -benchtime 11x
+	CI=true go test -tags interop -count=1 -timeout 20m -v ./test/interop
 
 test-dist:
 	go test -tags dist -count=1 -timeout 30m ./test/dist
@@ -53,8 +53,11 @@ DURATION ?= 15m
 soak: kubernetes
 	CI=true go test -tags soak -count=1 -timeout 0 -v ./test/soak -duration $(DURATION)
 
-bench:
-	go test -run '^$$' -bench . -benchmem ./pkg/...
+# ONLY picks measurements, as go test -run does. DOCS=1 writes the results into docs/performance.md.
+bench: kubernetes dns-servers
+	$(if $(and $(ONLY),$(filter-out 0,$(DOCS))),$(error DOCS=1 needs a whole run: leave out ONLY))
+	@hack/install-bench.sh
+	CI=true go test -tags bench -count=1 -timeout 0 -v ./test/bench -run '$(ONLY)' $(if $(filter-out 0,$(DOCS)),-docs "$(CURDIR)/docs")
 
 lint:
 	go tool -modfile=hack/tools/go.mod golangci-lint run

@@ -68,8 +68,8 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 100m, memory: 128Mi}
-            limits: {memory: 1Gi}
+            requests: {cpu: 100m, memory: 192Mi}
+            limits: {memory: 1536Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -41,8 +41,8 @@ hostNetwork: false
 port: 0
 priorityClassName: ""
 resources:
-  requests: {cpu: 100m, memory: 128Mi}
-  limits: {memory: 1Gi}
+  requests: {cpu: 100m, memory: 192Mi}
+  limits: {memory: 1536Mi}
 nodeSelector: {}
 tolerations: []
 # For workload identity.

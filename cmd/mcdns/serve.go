@@ -77,6 +77,7 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 		return fmt.Errorf("%w; check --kubeconfig", hostErr)
 	}
 
+	limitMemory()
 	if config.Store, err = o.store.open(ctx, host); err != nil {
 		return err
 	}

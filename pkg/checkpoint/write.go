@@ -91,19 +91,17 @@ func (w writer) writeAll(ctx context.Context, usage view.Usage) error {
 	}
 	errs := []error{save(ctx, w, lookupsKey, revisions[lookupsKey], addresses, addresses)}
 
-	given := givenByCluster(usage.Memories)
-	checkpoints := w.Members.Checkpoints(usage.Inputs)
-	for name, known := range checkpoints {
-		if known != nil {
-			checkpoint := memberCheckpoint{Checkpoint: *known, Given: given[name]}
+	members := map[string]bool{}
+	for name, known := range w.Members.Checkpoints(usage.Inputs) {
+		if members[name] = true; known != nil {
+			checkpoint := memberCheckpoint{Checkpoint: *known, Given: givenBy(name, usage.Memories)}
 			timeless := checkpoint
 			timeless.AsOf = time.Time{}
 			errs = append(errs, save(ctx, w, memberPrefix+name, revisions[memberPrefix+name], checkpoint, timeless))
 		}
 	}
 	for key, revision := range revisions {
-		name, ofMember := strings.CutPrefix(key, memberPrefix)
-		if _, exists := checkpoints[name]; ofMember && !exists {
+		if name, ofMember := strings.CutPrefix(key, memberPrefix); ofMember && !members[name] {
 			delete(w.written, key)
 			errs = append(errs, w.Store.Delete(ctx, key, revision))
 		}
@@ -137,20 +135,20 @@ func save[T any](ctx context.Context, w writer, key string, revision int64, chec
 	return nil
 }
 
-func givenByCluster(memories map[types.UID]records.Memory) map[string]map[types.UID]map[string]records.Given {
-	byCluster := map[string]map[types.UID]map[string]records.Given{}
+func givenBy(cluster string, memories map[types.UID]records.Memory) map[types.UID]map[string]records.Given {
+	byRecord := map[types.UID]map[string]records.Given{}
 	for record, memory := range memories {
 		for host, all := range memory {
 			for _, given := range all {
-				if byCluster[given.Cluster] == nil {
-					byCluster[given.Cluster] = map[types.UID]map[string]records.Given{}
+				if given.Cluster != cluster {
+					continue
 				}
-				if byCluster[given.Cluster][record] == nil {
-					byCluster[given.Cluster][record] = map[string]records.Given{}
+				if byRecord[record] == nil {
+					byRecord[record] = map[string]records.Given{}
 				}
-				byCluster[given.Cluster][record][host] = given
+				byRecord[record][host] = given
 			}
 		}
 	}
-	return byCluster
+	return byRecord
 }

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"iter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -36,7 +37,7 @@ type recalled struct {
 
 // Checkpoints returns, for each member, its answers to the given inputs. That
 // is nil for a member whose stored checkpoint is to stay.
-func (s *Set) Checkpoints(inputs []records.Input) map[string]*Checkpoint {
+func (s *Set) Checkpoints(inputs []records.Input) iter.Seq2[string, *Checkpoint] {
 	checkpoints, objects := map[string]*Checkpoint{}, map[string]records.Objects{}
 	s.mu.Lock()
 	for name, m := range s.members {
@@ -60,12 +61,19 @@ func (s *Set) Checkpoints(inputs []records.Input) map[string]*Checkpoint {
 		}
 	}
 	s.mu.Unlock()
-	for name := range objects {
-		for _, input := range inputs {
-			checkpoints[name].add(objects[name], input)
+	// One member's objects are copied at a time, and the sequence can be used once.
+	return func(yield func(string, *Checkpoint) bool) {
+		for name, checkpoint := range checkpoints {
+			if cached := objects[name]; cached != nil {
+				for _, input := range inputs {
+					checkpoint.add(cached, input)
+				}
+			}
+			if delete(checkpoints, name); !yield(name, checkpoint) {
+				return
+			}
 		}
 	}
-	return checkpoints
 }
 
 func (c *Checkpoint) add(objects records.Objects, input records.Input) {

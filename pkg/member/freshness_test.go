@@ -3,6 +3,7 @@ package member
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -132,7 +133,7 @@ func TestAMemberThatNeverAnsweredIsWaitedForOnce(t *testing.T) {
 	s.after(1)
 	assert.False(t, s.clusters[0].Excused)
 	assert.False(t, s.Recall("c0", Checkpoint{UID: "of-an-earlier-cluster", AsOf: s.time.Now()}))
-	assert.True(t, s.Recall("c0", *s.Checkpoints(nil)["c0"]))
+	assert.True(t, s.Recall("c0", *maps.Collect(s.Checkpoints(nil))["c0"]))
 	assert.True(t, s.clusters[0].Excused)
 }
 
@@ -159,7 +160,7 @@ func TestACheckpointStandsInForASilentMember(t *testing.T) {
 	service, _ := s.clusters[1].Objects.Service("ns", "web")
 	assert.True(t, service.Ready)
 	assert.False(t, s.clusters[0].Partial)
-	assert.Equal(t, checkpoint.Services, s.Checkpoints(nil)["c1"].Services, "what cannot be read again is kept")
+	assert.Equal(t, checkpoint.Services, maps.Collect(s.Checkpoints(nil))["c1"].Services, "what cannot be read again is kept")
 	assert.Contains(t, s.clusters[0].Topology.Former, records.Place{Region: "eu", Zone: "a"}, "an emptied zone outlasts a restart")
 
 	s.Configure("c0", &v1alpha1.MemberCluster{Spec: v1alpha1.MemberClusterSpec{Region: "us"}})

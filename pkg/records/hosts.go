@@ -23,11 +23,12 @@ func (e *evaluation) forHosts(hosts, lingering []string, find func(*Cluster, str
 	var byHost [][]finding
 	for i, host := range slices.Concat(hosts, lingering) {
 		findings, chosen := findAll(host)
-		if chosen {
+		switch {
+		case chosen:
 			e.names.addAddresses(host, poolOf(findings), nil)
-		} else if i >= len(hosts) {
+		case i >= len(hosts):
 			continue
-		} else {
+		default:
 			e.names.noteIfForbidden(host)
 		}
 		if shown, byHost = append(shown, host), append(byHost, findings); len(servingClusters(findings)) == 0 {

@@ -131,7 +131,7 @@ func TestANewRecordDoesNotWaitForFailback(t *testing.T) {
 		w := world(map[string]Lookup{"lb.example": lookup}, cluster("a", serving("lb.example")), cluster("b", serving("192.0.2.2")))
 		_, result = ForService(record, w, result.Memory)
 	}
-	assert.EqualValues(t, []string{"192.0.2.1"}, result.Endpoints[0].Targets)
+	assert.Equal(t, []string{"192.0.2.1"}, result.Endpoints[0].Targets)
 }
 
 func TestStatusTellsWhatRulesDoToOneName(t *testing.T) {
@@ -165,6 +165,13 @@ func TestRouteHostsGoWhereTheyAreRouted(t *testing.T) {
 	undrained := step(nil, a, drained(b))
 	assert.Equal(t, undrained, step(nil, cluster("a", &objects{}), drained(b)), "while a's routes are unread")
 	assert.Equal(t, []string{"*.test 180 A 192.0.2.1"}, step(nil, cluster("a", routing("192.0.2.1", "*.test"))))
+
+	anyHost := cluster("b", routing("192.0.2.2"))
+	step(nil, gone(a), anyHost)
+	assert.Contains(t, step(nil, gone(cluster("a", &objects{})), anyHost), "y.test 180 A 192.0.2.2", "after a restart in a's outage")
+	unaccepted := routing("192.0.2.1", "z.test")
+	unaccepted.route.Parents[0].Accepted = false
+	assert.Equal(t, []string{"z.test 180 A 192.0.2.2"}, step([]string{"z.test"}, cluster("a", unaccepted), b))
 }
 
 func TestSteeredAnswersAreValidAndHaveNoHistory(t *testing.T) {

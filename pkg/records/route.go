@@ -69,34 +69,50 @@ func ForRoute(record *v1alpha1.RouteDNSRecord, world *World, previous Memory) (v
 	e.subject = string(kind) + " " + record.Namespace + "/" + name
 	e.read(Input{Kind: InputGatewayAPI})
 	e.read(Input{Kind: InputRoute, Namespace: record.Namespace, Name: name})
-	routed, lingering := routeHosts(record, world, previous)
-	hosts := routed
+	attachments, allRead := allAttachments(record, world)
+	hosts, lingering := hostsOf(attachments, previous)
 	if len(record.Spec.Hosts) > 0 {
 		hosts, lingering = e.names.hosts(record.Spec.Hosts), nil
 	} else if len(hosts) == 0 {
 		e.names.spoil("neither the route nor its listeners have a hostname: list the names in spec.hosts")
 	}
 	status, result := e.forHosts(hosts, lingering, func(cluster *Cluster, host string) finding {
-		// A host in the spec that no cluster routes by name is the user's to vouch for.
-		vouched := !slices.ContainsFunc(routed, func(pattern string) bool { return covers(pattern, host) })
-		return e.findRoute(cluster, record, host, func(a attachment) bool { return !slices.Contains(lingering, host) && (vouched || a.takes(host)) })
+		// A host in the spec that nothing routes by name is the user's to vouch for.
+		vouched := host == "" || (len(record.Spec.Hosts) > 0 &&
+			!slices.ContainsFunc(attachments, func(a attachment) bool { return a.fault == "" && len(a.hostnames) > 0 && a.takes(host) }))
+		dropped := allRead && slices.Contains(lingering, host)
+		return e.findRoute(cluster, record, host, func(a attachment) bool { return !dropped && (vouched || a.takes(host)) })
 	})
 	return v1alpha1.RouteDNSRecordStatus(status), result
 }
 
 // routeHosts returns the route's hostnames in all clusters, and those that only the memory has.
 func routeHosts(record *v1alpha1.RouteDNSRecord, world *World, previous Memory) (hosts, lingering []string) {
+	attachments, _ := allAttachments(record, world)
+	return hostsOf(attachments, previous)
+}
+
+func allAttachments(record *v1alpha1.RouteDNSRecord, world *World) (attachments []attachment, allRead bool) {
 	kind, name := routeOf(record)
+	allRead = true
 	for _, cluster := range selectClusters(world, record.Spec.ClusterSelector) {
-		if cluster.Objects == nil {
+		var api GatewayAPI
+		if cluster.Objects != nil {
+			api, _ = cluster.Objects.GatewayAPI()
+		}
+		if api == nil {
+			allRead = false
 			continue
 		}
-		if api, _ := cluster.Objects.GatewayAPI(); api != nil {
-			route, _ := api.Route(kind, record.Namespace, name)
-			for _, a := range attach(api, kind, record.Namespace, route) {
-				hosts = append(hosts, a.hostnames...)
-			}
-		}
+		route, _ := api.Route(kind, record.Namespace, name)
+		attachments = append(attachments, attach(api, kind, record.Namespace, route)...)
+	}
+	return attachments, allRead
+}
+
+func hostsOf(attachments []attachment, previous Memory) (hosts, lingering []string) {
+	for _, a := range attachments {
+		hosts = append(hosts, a.hostnames...)
 	}
 	hosts = sortedSet(hosts)
 	return hosts, slices.DeleteFunc(slices.Sorted(maps.Keys(previous)), func(host string) bool { return slices.Contains(hosts, host) })

@@ -37,6 +37,7 @@ func ForService(record *v1alpha1.ServiceDNSRecord, world *World, previous Memory
 	e.addServiceNames(record, status.Domain, findings)
 	noteSharedAddresses(findings)
 
+	status.DNS = slices.Grow(status.DNS, len(findings))
 	for _, f := range findings {
 		status.DNS = append(status.DNS, v1alpha1.ClusterDNS{
 			Cluster: f.cluster.Name, LoadBalancer: f.loadBalancer(),

@@ -43,6 +43,8 @@ func (v *View) evaluate(it *item) (served Object, result records.Result) {
 // compute publishes an item with its status, and the DNSEndpoint of a record.
 func (v *View) compute(it *item) {
 	served, result := v.evaluate(it)
+	shareStatus(served, it.resource.get(it.key))
+	result.Endpoints = sharedEndpoints(result.Endpoints, it.endpoints)
 	v.setEndpoints(it, result.Endpoints)
 	if v.config.Publishing && it.resource != v.Domains && it.resource != v.MemberClusters {
 		conditions := conditionsField(served)

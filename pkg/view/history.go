@@ -10,7 +10,9 @@ const (
 	minHistory = 4096
 	// One member's flap changes every record twice.
 	historyPerObject = 4
-	historyAge       = 5 * time.Minute
+	// Beyond this many members, records are so large that they keep fewer.
+	fewMembers = 10
+	historyAge = 5 * time.Minute
 )
 
 // change is one step in a resource's history. before is nil for a creation,
@@ -31,8 +33,17 @@ type history struct {
 	limit int
 }
 
-func (h *history) add(c change, objects int) {
-	h.limit = max(h.limit, minHistory, historyPerObject*objects)
+func (r *Resource) historyLimit() int {
+	objects, members := r.served.Len(), len(r.view.world.Clusters)
+	if r == r.view.Endpoints || members <= fewMembers {
+		return historyPerObject * objects
+	}
+	// A watcher must still outlast a change of every record.
+	return max(objects+minHistory, historyPerObject*objects*fewMembers/members)
+}
+
+func (h *history) add(c change, limit int) {
+	h.limit = max(h.limit, minHistory, limit)
 	h.changes = append(h.changes, c)
 	h.drop(len(h.changes) - h.limit)
 }

@@ -5,6 +5,7 @@ import (
 	"path"
 	"reflect"
 	"strconv"
+	"sync/atomic"
 
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/utils/third_party/forked/golang/btree"
@@ -16,6 +17,8 @@ type Resource struct {
 	view      *View
 	prefix    string
 	newObject func() Object
+
+	recent [sharedEvents]atomic.Pointer[sharedObject]
 
 	// The rest is guarded by view.mu.
 	items     map[string]*item
@@ -94,7 +97,7 @@ func (r *Resource) record(c change) {
 		return
 	}
 	c.at = r.view.world.Now
-	r.history.add(c, r.served.Len())
+	r.history.add(c, r.historyLimit())
 	r.changed.fire()
 	if changed := r.view.config.Changed; changed != nil && r.items[c.key] != nil && c.after != nil {
 		changed(c.before, c.after)

@@ -29,6 +29,7 @@ type watcher struct {
 	scope     scope
 	predicate storage.SelectionPredicate
 	cursor    uint64
+	sharing   bool
 	events    chan watch.Event
 	stop      context.CancelFunc
 	ended     <-chan struct{}
@@ -64,7 +65,7 @@ func (r *Resource) Watch(ctx context.Context, key string, opts storage.ListOptio
 	}
 	ctx, stop := context.WithCancel(ctx)
 	w := &watcher{
-		resource: r, term: v.term, scope: s, predicate: opts.Predicate,
+		resource: r, term: v.term, scope: s, predicate: opts.Predicate, sharing: ctx.Value(sharingKey{}) != nil,
 		cursor: from, events: make(chan watch.Event, watchBuffer), stop: stop, ended: ctx.Done(),
 	}
 	var initial *tree
@@ -163,9 +164,9 @@ func (w *watcher) sendChange(c change) bool {
 	was, is := w.selects(c.before), w.selects(c.after)
 	switch {
 	case is && was:
-		return w.send(watch.Modified, shallowCopy(c.after))
+		return w.send(watch.Modified, w.resultOf(c))
 	case is:
-		return w.send(watch.Added, shallowCopy(c.after))
+		return w.send(watch.Added, w.resultOf(c))
 	case was:
 		last := shallowCopy(c.before)
 		last.SetResourceVersion(formatVersion(c.version))
@@ -173,6 +174,14 @@ func (w *watcher) sendChange(c change) bool {
 	default:
 		return true
 	}
+}
+
+func (w *watcher) resultOf(c change) runtime.Object {
+	// The initial events have no time, and are each watcher's own.
+	if w.sharing && !c.at.IsZero() {
+		return w.resource.shared(c)
+	}
+	return shallowCopy(c.after)
 }
 
 func (w *watcher) selects(object Object) bool {

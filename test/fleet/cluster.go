@@ -24,6 +24,11 @@ type Endpoint struct {
 	tls rest.TLSClientConfig
 }
 
+// NewEndpoint returns a free port for a server that has the fleet's Serving certificate.
+func (f *Fleet) NewEndpoint(name string) Endpoint {
+	return Endpoint{fleet: f, Name: name, Port: f.Port()}
+}
+
 // Config returns the client settings of one of the fleet's users.
 func (e Endpoint) Config(user string) *rest.Config {
 	if e.tls.CAData == nil {

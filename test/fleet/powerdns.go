@@ -20,7 +20,7 @@ type PowerDNS struct {
 }
 
 // StartPowerDNS starts a PowerDNS on SQLite that holds one empty zone.
-func (f *Fleet) StartPowerDNS(ctx context.Context, name, zone string) (*PowerDNS, error) {
+func (f *Fleet) StartPowerDNS(ctx context.Context, name, zone string, args ...string) (*PowerDNS, error) {
 	path, err := Program("pdns_server")
 	if err != nil {
 		return nil, err
@@ -32,11 +32,11 @@ func (f *Fleet) StartPowerDNS(ctx context.Context, name, zone string) (*PowerDNS
 	}
 	dnsPort, apiPort := f.Port(), f.Port()
 	p := &PowerDNS{DNSAddress: Loopback(dnsPort), APIURL: "http://" + Loopback(apiPort), APIKey: rand.Text()}
-	if p.Process, err = f.Start(name, path, "--no-config", "--socket-dir="+dir, "--disable-syslog", "--security-poll-suffix=",
-		"--launch=gsqlite3", "--dnsupdate", "--gsqlite3-database="+database,
-		"--local-address=127.0.0.1", "--local-port="+strconv.Itoa(dnsPort),
-		"--api", "--api-key="+p.APIKey, "--webserver", "--webserver-address=127.0.0.1", "--webserver-port="+strconv.Itoa(apiPort),
-	); err != nil {
+	if p.Process, err = f.Start(name, path, append([]string{"--no-config", "--socket-dir=" + dir, "--disable-syslog", "--security-poll-suffix=",
+		"--launch=gsqlite3", "--dnsupdate", "--gsqlite3-database=" + database,
+		"--local-address=127.0.0.1", "--local-port=" + strconv.Itoa(dnsPort),
+		"--api", "--api-key=" + p.APIKey, "--webserver", "--webserver-address=127.0.0.1", "--webserver-port=" + strconv.Itoa(apiPort),
+	}, args...)...); err != nil {
 		return nil, err
 	}
 	return p, p.Await(ctx, func(ctx context.Context) error { return p.CreateZone(ctx, zone) })

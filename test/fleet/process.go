@@ -67,6 +67,11 @@ func (p *Process) Signal(signal syscall.Signal) {
 	_ = p.command.Process.Signal(signal)
 }
 
+// PID returns the id of the running process.
+func (p *Process) PID() int {
+	return p.command.Process.Pid
+}
+
 // Exited reports whether the process has ended.
 func (p *Process) Exited() bool {
 	select {

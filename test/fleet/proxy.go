@@ -57,6 +57,7 @@ type Proxy struct {
 	watches map[*proxiedWatch]bool
 	// compacted holds the paths whose next watch starts too far back.
 	compacted map[string]bool
+	requests  []string
 }
 
 type proxiedWatch struct {
@@ -86,7 +87,7 @@ func (f *Fleet) StartProxy(name string, cluster Endpoint) (*Proxy, error) {
 		return nil, err
 	}
 	quiet := log.New(io.Discard, "", 0)
-	p := &Proxy{Endpoint: Endpoint{fleet: f, Name: name, Port: f.Port()}, watches: map[*proxiedWatch]bool{}, compacted: map[string]bool{}}
+	p := &Proxy{Endpoint: f.NewEndpoint(name), watches: map[*proxiedWatch]bool{}, compacted: map[string]bool{}}
 	p.forward = &httputil.ReverseProxy{Transport: transport, FlushInterval: -1, ErrorLog: quiet, Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = "https", Loopback(cluster.Port)
 	}}
@@ -103,6 +104,19 @@ func (p *Proxy) Close() {
 	p.relay.close()
 	p.server.CloseClientConnections()
 	p.server.Close()
+}
+
+// Record notes the method and path of each request, until stop returns them.
+func (p *Proxy) Record() (stop func() []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.requests = []string{}
+	return func() (requests []string) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		requests, p.requests = p.requests, nil
+		return requests
+	}
 }
 
 // Inject replaces the fault.
@@ -143,6 +157,9 @@ func refusal(fault Fault) *apierrors.StatusError {
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	p.mu.Lock()
 	refused := refusal(p.fault)
+	if p.requests != nil {
+		p.requests = append(p.requests, request.Method+" "+request.URL.Path)
+	}
 	p.mu.Unlock()
 	switch {
 	case refused != nil:

@@ -4,10 +4,8 @@ package interop
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
@@ -68,44 +66,4 @@ func TestAdoptionAndHandBack(t *testing.T) {
 	p.awaitOwnService("third")
 	stop()
 	p.cleanUp(global)
-}
-
-// BenchmarkMemberChangeToDNS times a member's write until PowerDNS answers with
-// it: through mcdns's writer, and through external-dns at its defaults.
-func BenchmarkMemberChangeToDNS(b *testing.B) {
-	ctx, member := b.Context(), rig.Members[0]
-	p := newPublisher(b, "v0.20.0", "pdns", "speed")
-	p.interval = time.Minute
-	suffix := "." + p.namespace + ".fed.svc.example.com"
-	services := []string{"ours", "theirs"}
-	for _, name := range services {
-		require.NoError(b, member.SetService(ctx, p.namespace, name, true, "192.0.2.1"))
-		p.kubectl(fmt.Sprintf("apiVersion: multiclusterdns.kubefed.io/v1alpha1\nkind: ServiceDNSRecord\n"+
-			"metadata: {name: %s, labels: {by: %[1]s}}\nspec: {domainRef: fed}", name), "apply", "-f", "-")
-	}
-	serveWith(b, p.mcdnsFlags("--domain-filter=ours"+suffix, "--domain-filter=ours."+p.namespace+".fed.svc.eu.example.com",
-		"--domain-filter=ours."+p.namespace+".fed.svc.a.eu.example.com")...)
-	p.run("--label-filter=by=theirs")
-	p.await("ours"+suffix, dns.TypeA, "192.0.2.1")
-	p.await("theirs"+suffix, dns.TypeA, "192.0.2.1")
-
-	times := map[string][]time.Duration{}
-	for i := 0; b.Loop(); i++ {
-		address := fmt.Sprint("198.51.100.", i%250)
-		for _, name := range services {
-			start := time.Now()
-			require.NoError(b, member.SetAddresses(ctx, p.namespace, name, address))
-			require.Eventually(b, func() bool {
-				values, _ := dnstest.Values(p.powerDNS.DNSAddress, name+suffix, dns.TypeA)
-				return slices.Equal(values, []string{address})
-			}, time.Minute, time.Millisecond)
-			times[name] = append(times[name], time.Since(start))
-		}
-	}
-	median := func(name string) float64 {
-		return float64(slices.Sorted(slices.Values(times[name]))[len(times[name])/2]) / float64(time.Millisecond)
-	}
-	b.ReportMetric(median("ours"), "mcdns-ms")
-	b.ReportMetric(median("theirs"), "external-dns-ms")
-	b.ReportMetric(median("theirs")/median("ours"), "times-faster")
 }

@@ -1,0 +1,67 @@
+package view
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// sharedEvents is how many recent changes keep their encodings.
+const sharedEvents = 64
+
+type sharingKey struct{}
+
+// WithSharedEncoding marks a watch whose events are only to be encoded. Their
+// objects are runtime.CacheableObjects, so that a change is encoded once for all watchers.
+func WithSharedEncoding(ctx context.Context) context.Context {
+	return context.WithValue(ctx, sharingKey{}, true)
+}
+
+// sharedObject is one version of an object, and its encodings so far.
+type sharedObject struct {
+	object  Object
+	version uint64
+
+	mu      sync.Mutex
+	encoded map[runtime.Identifier][]byte
+}
+
+var _ runtime.CacheableObject = (*sharedObject)(nil)
+
+// shared returns the result of a change in the form that other watchers have, unless this one is far behind them.
+func (r *Resource) shared(c change) *sharedObject {
+	slot := &r.recent[c.version%sharedEvents]
+	s := slot.Load()
+	if s == nil || s.version != c.version {
+		s = &sharedObject{object: c.after, version: c.version, encoded: map[runtime.Identifier][]byte{}}
+		slot.Store(s)
+	}
+	return s
+}
+
+func (s *sharedObject) CacheEncode(id runtime.Identifier, encode func(runtime.Object, io.Writer) error, w io.Writer) error {
+	s.mu.Lock()
+	data, found := s.encoded[id]
+	s.mu.Unlock()
+	if !found {
+		var buffer bytes.Buffer
+		if err := encode(s.GetObject(), &buffer); err != nil {
+			return err
+		}
+		data = buffer.Bytes()
+		s.mu.Lock()
+		s.encoded[id] = data
+		s.mu.Unlock()
+	}
+	_, err := w.Write(data)
+	return err
+}
+
+// GetObject returns a copy, since an encoder sets the kind.
+func (s *sharedObject) GetObject() runtime.Object        { return shallowCopy(s.object) }
+func (s *sharedObject) DeepCopyObject() runtime.Object   { return s.object.DeepCopyObject() }
+func (s *sharedObject) GetObjectKind() schema.ObjectKind { return s.GetObject().GetObjectKind() }
