@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
@@ -36,6 +37,10 @@ type item struct {
 
 // Apply takes writes to the store. It is a store.Handler.
 func (v *View) Apply(events []store.Event, revision int64) error {
+	if v.loaded.Load() && len(events) > 0 && !slices.ContainsFunc(events, func(e store.Event) bool { return v.resourceOf(e.Key) != nil }) {
+		v.pass(revision)
+		return nil
+	}
 	// Decoding comes first, so that a damaged entry changes nothing.
 	objects, claims := make([]Object, len(events)), make([]*store.Claims, len(events))
 	for i, event := range events {
@@ -60,9 +65,30 @@ func (v *View) Apply(events []store.Event, revision int64) error {
 		v.expireAt(v.warmBy)
 	}
 	v.storeRevision = revision
+	v.passed.Store(0)
+	v.loaded.Store(true)
 	v.flush()
 	v.applied.fire()
 	return nil
+}
+
+// pass takes a revision that holds nothing for the view. It never waits for a
+// computation: the renewal of the lease comes through the same watch.
+func (v *View) pass(revision int64) {
+	v.passed.Store(revision)
+	if !v.mu.TryLock() {
+		v.wakePump()
+		return
+	}
+	defer v.mu.Unlock()
+	v.takePassed()
+}
+
+func (v *View) takePassed() {
+	if revision := v.passed.Swap(0); revision != 0 {
+		v.storeRevision = revision
+		v.applied.fire()
+	}
 }
 
 func (v *View) resourceOf(key string) *Resource {

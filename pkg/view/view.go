@@ -6,6 +6,7 @@ package view
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -91,6 +92,10 @@ type View struct {
 	keyLocks keyLocks
 	// watchPatience is how long a watcher may leave an event unread.
 	watchPatience time.Duration
+
+	// loaded is set once the store has been read, and passed is a revision that storeRevision has yet to take.
+	loaded atomic.Bool
+	passed atomic.Int64
 
 	mu        sync.Mutex
 	resources map[string]*Resource

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/records"
+	"github.com/mcdns/mcdns/pkg/store"
 )
 
 func TestOnlyTouchedRecordsAreComputed(t *testing.T) {
@@ -226,4 +227,14 @@ func TestTheGracePeriodEndsByItself(t *testing.T) {
 	assert.Equal(t, []string{"ServiceDNSRecord ns/web"}, r.RelyingOn("c0"))
 	r.clock.Step(time.Second)
 	assert.Empty(t, r.endpoint("web").Spec.Endpoints)
+}
+
+func TestTheLeaseDoesNotWaitForAComputation(t *testing.T) {
+	r := newRig(t, &observations{})
+	revision := r.revision + 1
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	require.NoError(t, r.Apply([]store.Event{{Entry: store.Entry{Key: "/lease", Revision: revision}}}, revision))
+	r.flush()
+	assert.Equal(t, revision, r.storeRevision)
 }
