@@ -23,8 +23,8 @@ type Term struct {
 	// Epoch is higher than any before it, and was stored at Revision.
 	Epoch    uint32
 	Revision int64
-	// Serving is to be called once requests can be answered.
-	Serving func()
+	// Serving is to be called once requests can be answered, and stop before they no longer can.
+	Serving func() (stop func())
 }
 
 // Run takes part in the election until ctx ends, and calls lead for each term
@@ -121,11 +121,9 @@ func (r *Replica) hold(ctx context.Context, held seen[lease], lead func(context.
 	var leading sync.WaitGroup
 	leading.Go(func() {
 		defer end(errResigned)
-		lead(term, Term{Epoch: held.value.Epoch, Revision: held.revision, Serving: func() {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.serving = r.writable
-			r.announce()
+		lead(term, Term{Epoch: held.value.Epoch, Revision: held.revision, Serving: func() func() {
+			r.setServing(true)
+			return func() { r.setServing(false) }
 		}})
 	})
 	if r.alone() {
@@ -138,6 +136,13 @@ func (r *Replica) hold(ctx context.Context, held seen[lease], lead func(context.
 	leading.Wait()
 	r.release(context.WithoutCancel(ctx), held.value)
 	return context.Cause(term)
+}
+
+func (r *Replica) setServing(serving bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.serving = serving && r.writable
+	r.announce()
 }
 
 func (r *Replica) setState(serving, writable bool) {

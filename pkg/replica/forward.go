@@ -28,7 +28,10 @@ const (
 	dialTimeout = 2 * time.Second
 )
 
-var errNotTrustedYet = errors.New("the active replica does not know this one yet")
+var (
+	errNotTrustedYet = errors.New("the active replica does not know this one yet")
+	errPassedOn      = errors.New("the lease has passed on")
+)
 
 // forwarder sends resource requests to the active replica.
 type forwarder struct {
@@ -68,8 +71,10 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			break
 		}
 		if l == nil {
-			f.local.ServeHTTP(w, request)
-			return
+			if f.serveLocally(w, request) {
+				return
+			}
+			continue
 		}
 		sent, err := f.send(l, w, request)
 		if err == nil {
@@ -86,6 +91,9 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			break
 		}
 		pause(hold, retryDelay)
+	}
+	if f.replica.fromPeer(request) {
+		w.Header().Set(inactiveHeader, "true")
 	}
 	f.fail(w, request, apierrors.NewTooManyRequests(problem+"; try again", 1))
 }
@@ -111,7 +119,7 @@ func (f *forwarder) route(ctx context.Context, forwarded bool) (*link, error) {
 		return nil, err
 	}
 	if forwarded {
-		return nil, errors.New("the lease has passed on")
+		return nil, errPassedOn
 	}
 	return f.linkTo(holder, target)
 }
@@ -174,6 +182,10 @@ func (f *forwarder) send(l *link, w http.ResponseWriter, request *http.Request) 
 			if response.StatusCode == http.StatusUnauthorized {
 				wrote.Store(false)
 				return errNotTrustedYet
+			}
+			if response.Header.Get(inactiveHeader) != "" {
+				wrote.Store(false)
+				return errPassedOn
 			}
 			// This replica's filters have set some of the same headers.
 			for name := range w.Header() {

@@ -34,7 +34,8 @@ func (s *server) lead(ctx context.Context, term replica.Term) {
 		return
 	}
 	defer s.view.Deactivate()
-	term.Serving()
+	stopServing := term.Serving()
+	defer stopServing()
 
 	var work sync.WaitGroup
 	defer work.Wait()
