@@ -2,6 +2,7 @@ package member
 
 import (
 	"iter"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -31,7 +32,8 @@ type Checkpoint struct {
 // recalled is a checkpoint that has been read.
 type recalled struct {
 	Checkpoint
-	cache    *cache
+	// cache is built on demand, as most members never need theirs.
+	cache    func() *cache
 	received time.Time
 }
 
@@ -108,7 +110,7 @@ func put[T any](byNamespace map[string]map[string]T, namespace, name string, val
 // Recall hands a member its stored checkpoint, to use while it is silent. It
 // reports false if that is of an earlier cluster with the same name.
 func (s *Set) Recall(name string, checkpoint Checkpoint) bool {
-	r := &recalled{Checkpoint: checkpoint, cache: checkpoint.toCache(), received: s.clock.Now()}
+	r := &recalled{Checkpoint: checkpoint, cache: sync.OnceValue(checkpoint.toCache), received: s.clock.Now()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m := s.members[name]

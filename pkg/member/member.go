@@ -135,7 +135,7 @@ func (m *member) chooseData(now time.Time, config Config) {
 	c := &m.cluster
 	switch r := m.recalled; {
 	case r != nil && c.State != v1alpha1.MemberFresh && now.Sub(m.added) > config.StaleAfter && r.AsOf.After(m.dataAsOf):
-		c.Objects, c.Partial, m.nodeTopology = r.cache, true, r.Nodes
+		c.Objects, c.Partial, m.nodeTopology = r.cache(), true, r.Nodes
 	case m.live != nil:
 		c.Objects, c.Partial, m.nodeTopology = m.live, false, topologyOfNodes(m.live.nodesByPlace())
 	}

@@ -83,7 +83,10 @@ func (v *View) setClaims(it *item, claims []records.Claim) {
 	for name, since := range dates {
 		v.setClaim(name, claimant{item: it, since: since, yields: yields})
 	}
-	it.claimed = claimed
+	// The old strings are those that the queues hold.
+	if !slices.Equal(it.claimed, claimed) {
+		it.claimed = claimed
+	}
 }
 
 // setClaim withdraws the claim if it has no date.

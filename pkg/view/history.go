@@ -3,6 +3,7 @@ package view
 import (
 	"slices"
 	"sort"
+	"sync"
 	"time"
 )
 
@@ -10,9 +11,7 @@ const (
 	minHistory = 4096
 	// One member's flap changes every record twice.
 	historyPerObject = 4
-	// Beyond this many members, records are so large that they keep fewer.
-	fewMembers = 10
-	historyAge = 5 * time.Minute
+	historyAge       = 5 * time.Minute
 )
 
 // change is one step in a resource's history. before is nil for a creation,
@@ -26,6 +25,8 @@ type change struct {
 
 // history is a resource's recent changes, oldest first.
 type history struct {
+	// mu is held, besides view.mu, for a change. With it alone, after can be called during a long computation.
+	mu      sync.RWMutex
 	changes []change
 	// floor is the oldest version from which nothing is missing.
 	floor uint64
@@ -33,23 +34,18 @@ type history struct {
 	limit int
 }
 
-func (r *Resource) historyLimit() int {
-	objects, members := r.served.Len(), len(r.view.world.Clusters)
-	if r == r.view.Endpoints || members <= fewMembers {
-		return historyPerObject * objects
-	}
-	// A watcher must still outlast a change of every record.
-	return max(objects+minHistory, historyPerObject*objects*fewMembers/members)
-}
-
-func (h *history) add(c change, limit int) {
-	h.limit = max(h.limit, minHistory, limit)
+func (h *history) add(c change, objects int) {
+	h.limit = max(h.limit, minHistory, historyPerObject*objects)
+	h.mu.Lock()
 	h.changes = append(h.changes, c)
+	h.mu.Unlock()
 	h.drop(len(h.changes) - h.limit)
 }
 
 func (h *history) drop(count int) {
 	if count > 0 {
+		h.mu.Lock()
+		defer h.mu.Unlock()
 		h.floor = h.changes[count-1].version
 		clear(h.changes[:count])
 		h.changes = h.changes[count:]
@@ -61,7 +57,9 @@ func (h *history) dropBefore(cutoff time.Time) {
 }
 
 func (h *history) reset(floor uint64) {
-	*h = history{floor: floor}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.changes, h.floor, h.limit = nil, floor, 0
 }
 
 // lastVersion is that of the resource's latest change.
@@ -75,6 +73,8 @@ func (h *history) lastVersion() uint64 {
 // after returns up to limit changes that follow a version, or false if some
 // of them are gone.
 func (h *history) after(version uint64, limit int) ([]change, bool) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
 	if version < h.floor {
 		return nil, false
 	}

@@ -97,7 +97,7 @@ func (r *Resource) record(c change) {
 		return
 	}
 	c.at = r.view.world.Now
-	r.history.add(c, r.historyLimit())
+	r.history.add(c, r.served.Len())
 	r.changed.fire()
 	if changed := r.view.config.Changed; changed != nil && r.items[c.key] != nil && c.after != nil {
 		changed(c.before, c.after)

@@ -238,3 +238,18 @@ func TestTheLeaseDoesNotWaitForAComputation(t *testing.T) {
 	r.flush()
 	assert.Equal(t, revision, r.storeRevision)
 }
+
+func TestABacklogIsSentDuringAComputation(t *testing.T) {
+	r := newRig(t, &observations{})
+	list, err := r.listEndpoints(everything())
+	require.NoError(t, err)
+	for i := range 3 * watchBatch {
+		r.putRecord(fmt.Sprint("web", i))
+	}
+	w := r.watch(r.Endpoints, list.ResourceVersion, nil)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for range 3 * watchBatch {
+		require.Equal(t, watch.Added, next(t, w).Type)
+	}
+}

@@ -134,13 +134,19 @@ func (w *watcher) follow(deadline time.Time) {
 func (w *watcher) catchUp() (changed <-chan struct{}, open bool) {
 	r, v := w.resource, w.resource.view
 	for {
-		v.mu.Lock()
-		sameTerm := v.term == w.term
+		// A backlog is sent without the view's lock, or each batch would wait for a computation that adds more.
 		changes, kept := r.history.after(w.cursor, watchBatch)
-		reached, changed := v.version, r.changed.wait()
-		v.mu.Unlock()
-		if !sameTerm {
+		var reached uint64
+		if len(changes) < watchBatch {
+			v.mu.Lock()
+			changes, kept = r.history.after(w.cursor, watchBatch)
+			reached, changed = v.version, r.changed.wait()
+			v.mu.Unlock()
+		}
+		select {
+		case <-w.term.ended:
 			return nil, false
+		default:
 		}
 		if !kept {
 			w.sendExpired()

@@ -60,6 +60,13 @@ func newTap(t *testing.T, powerDNS *fleet.PowerDNS) *tap {
 	return p
 }
 
+// isQuiet reports whether there have been writes, but none of late.
+func (p *tap) isQuiet() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.traffic.patches) > 0 && time.Since(p.traffic.patched) > time.Second
+}
+
 // take returns the traffic since the last call.
 func (p *tap) take() (taken traffic) {
 	p.mu.Lock()
@@ -83,6 +90,8 @@ func (s *site) measureLoss(t *testing.T) {
 	defer s.restart(fleet.ServerOptions{})
 	inject := func(fault fleet.Fault, reason string, addresses int) traffic {
 		require.NoError(t, us.Inject(fault))
+		// Reading the metrics would take from the work.
+		await(t, "the writes to end", provider.isQuiet)
 		awaitRecords(t, s.server, s.records, `condition="Fresh"`, `reason="`+reason+`"`)
 		s.awaitPublished()
 		for i := range s.records {

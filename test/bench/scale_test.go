@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"path"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -37,47 +38,59 @@ const (
 
 // TestSimulatedMembers has no provider: the name server publishes.
 func TestSimulatedMembers(t *testing.T) {
-	var startUp, memory []float64
-	for _, records := range []int{1000, 10000} {
-		t.Run(strconv.Itoa(records), func(t *testing.T) {
-			members := make([]*simulator, simulatedMembers)
-			options := fleet.ServerOptions{Args: append(etcdStore(fmt.Sprint("scale-", records)), "--dns-listen="+fleet.Loopback(rig.Port()))}
-			for m := range members {
-				members[m] = newSimulator(t, m, records)
-				options.Members = append(options.Members, members[m].Endpoint)
-			}
-			server := serve(t, options)
-			createRecords(t, server, 0, records)
-			awaitRecords(t, server, records, `reason="Current"`)
-			creating := peakMiB(t, server)
-			stop(t, server)
-
-			start := time.Now()
-			server = serve(t, options)
-			awaitRecords(t, server, records, `reason="Current"`)
-			startUp = append(startUp, time.Since(start).Seconds())
-			t.Logf("Started in %.1f s with %.0f MiB", startUp[len(startUp)-1], peakMiB(t, server))
-
-			api := newAPI(t, server.Endpoint, ours)
-			var expired atomic.Bool
-			api.watch(t, "servicednsrecords", func(event []byte) { expired.CompareAndSwap(false, bytes.HasPrefix(event, []byte(`{"type":"ERROR"`))) })
-			members[0].down.Store(true)
-			awaitRecords(t, server, records, `reason="MemberLost"`)
-			members[0].down.Store(false)
-			awaitRecords(t, server, records, `reason="Current"`)
-			for _, resource := range []string{"dnsendpoints", "servicednsrecords"} {
-				t.Logf("Listing %s, after a peak of %.0f MiB", resource, peakMiB(t, server))
-				inParallel(t, "lists", 0, 5, func(int) error { return api.do(http.MethodGet, resource, nil, io.Discard) })
-			}
-			memory = append(memory, max(creating, peakMiB(t, server)))
-			assert.False(t, expired.Load(), "the history was too short for a watcher")
-		})
+	var small, large cost
+	t.Run("1000", func(t *testing.T) { small = measureScale(t, 1000) })
+	t.Run("10000", func(t *testing.T) {
+		large = measureScale(t, 10000)
+		results.limit(t, "Peak memory: 10,000 records, 50 simulated members, one lost and back, five LISTs at once", large.memory, 1024, " MiB")
+	})
+	t.Run("limited", func(t *testing.T) {
+		t.Setenv("GOMEMLIMIT", "921MiB")
+		results.limit(t, "The same, with the `GOMEMLIMIT` that a container limit of 1 GiB gives", measureScale(t, 10000).memory, 1024, " MiB")
+	})
+	if small.memory > 0 && large.memory > 0 {
+		results.limit(t, fmt.Sprintf("Growth of the unlimited peak from 1,000 records (%.0f MiB)", small.memory), large.memory/small.memory, 10, "x")
+		results.limit(t, fmt.Sprintf("Growth of the time to start there (%.1f s to %.1f s)", small.startUp, large.startUp), large.startUp/small.startUp, 10, "x")
 	}
-	if len(memory) == 2 {
-		results.limit(t, "Peak memory: 10,000 records, 50 simulated members, one lost and back, five LISTs at once", memory[1], 1024, " MiB")
-		results.limit(t, fmt.Sprintf("Its growth from 1,000 records (%.0f MiB)", memory[0]), memory[1]/memory[0], 10, "x")
-		results.limit(t, fmt.Sprintf("Growth of the time to start there (%.1f s to %.1f s)", startUp[0], startUp[1]), startUp[1]/startUp[0], 10, "x")
+}
+
+// cost is in seconds and MiB.
+type cost struct{ startUp, memory float64 }
+
+func measureScale(t *testing.T, records int) (c cost) {
+	members := make([]*simulator, simulatedMembers)
+	options := fleet.ServerOptions{Args: append(etcdStore(path.Base(t.Name())), "--dns-listen="+fleet.Loopback(rig.Port()))}
+	for m := range members {
+		members[m] = newSimulator(t, m, records)
+		options.Members = append(options.Members, members[m].Endpoint)
 	}
+	server := serve(t, options)
+	createRecords(t, server, 0, records)
+	awaitRecords(t, server, records, `reason="Current"`)
+	creating := peakMiB(t, server)
+	stop(t, server)
+
+	start := time.Now()
+	server = serve(t, options)
+	awaitRecords(t, server, records, `reason="Current"`)
+	c.startUp = time.Since(start).Seconds()
+	t.Logf("Started in %.1f s with %.0f MiB", c.startUp, peakMiB(t, server))
+
+	api := newAPI(t, server.Endpoint, ours)
+	var expired atomic.Bool
+	api.watch(t, "servicednsrecords", func(event []byte) { expired.CompareAndSwap(false, bytes.HasPrefix(event, []byte(`{"type":"ERROR"`))) })
+	members[0].down.Store(true)
+	awaitRecords(t, server, records, `reason="MemberLost"`)
+	members[0].down.Store(false)
+	awaitRecords(t, server, records, `reason="Current"`)
+	for _, resource := range []string{"dnsendpoints", "servicednsrecords"} {
+		t.Logf("Listing %s, after a peak of %.0f MiB", resource, peakMiB(t, server))
+		inParallel(t, "lists", 0, 5, func(int) error { return api.do(http.MethodGet, resource, nil, io.Discard) })
+	}
+	assert.False(t, expired.Load(), "the history was too short for a watcher")
+	assert.Zero(t, strings.Count(server.Log(), "No longer the active replica"), "the lease ran out")
+	c.memory = max(creating, peakMiB(t, server))
+	return c
 }
 
 // simulator is a member that lists the same objects for ever, with watches that stay silent.

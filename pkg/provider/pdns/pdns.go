@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/mcdns/mcdns/pkg/provider"
@@ -86,12 +87,12 @@ func (p *powerDNS) Zones(ctx context.Context) ([]provider.Zone, error) {
 }
 
 func (p *powerDNS) Records(ctx context.Context, zone provider.Zone) ([]provider.RecordSet, error) {
-	sets, err := p.read(ctx, zone, "")
+	sets, err := p.read(ctx, zone, "", func(string) bool { return true })
 	return sets, cmp.Or(err, provider.CheckWhole(sets))
 }
 
-// read returns the sets of one name, or of all if that is empty.
-func (p *powerDNS) read(ctx context.Context, zone provider.Zone, name string) ([]provider.RecordSet, error) {
+// read asks for one name, or for all if that is empty, and returns the sets of those that are wanted.
+func (p *powerDNS) read(ctx context.Context, zone provider.Zone, name string, wanted func(string) bool) ([]provider.RecordSet, error) {
 	path := "/" + url.PathEscape(zone.ID)
 	if name != "" {
 		path += "?rrset_name=" + url.QueryEscape(name+".")
@@ -105,8 +106,8 @@ func (p *powerDNS) read(ctx context.Context, zone provider.Zone, name string) ([
 	}
 	var records []provider.RecordSet
 	for _, set := range body.RRSets {
-		for _, r := range set.Records {
-			if owner := rrdata.Name(set.Name); name == "" || owner == name {
+		if owner := rrdata.Name(set.Name); (name == "" || owner == name) && wanted(owner) {
+			for _, r := range set.Records {
 				records = append(records, provider.RecordSet{Name: owner, Type: set.Type, TTL: set.TTL, Values: []string{valueOf(set.Type, r)}})
 			}
 		}
@@ -149,10 +150,16 @@ func (p *powerDNS) Apply(ctx context.Context, zone provider.Zone, changes []prov
 // before the write, which leaves a race of milliseconds.
 func (p *powerDNS) verify(ctx context.Context, zone provider.Zone, changes []provider.Change) error {
 	names := provider.NamesIn(changes)
+	asked := names
 	if len(names) > maxSingleReads {
-		names = []string{""}
+		asked = []string{""}
 	}
-	present, err := provider.Read(ctx, names, func(ctx context.Context, name string) ([]provider.RecordSet, error) { return p.read(ctx, zone, name) })
+	present, err := provider.Read(ctx, asked, func(ctx context.Context, name string) ([]provider.RecordSet, error) {
+		return p.read(ctx, zone, name, func(owner string) bool {
+			_, found := slices.BinarySearch(names, owner)
+			return found
+		})
+	})
 	if err != nil {
 		return err
 	}
