@@ -124,7 +124,7 @@ func (s *site) measureLoss(t *testing.T) {
 		replay(recovery)
 	}
 	results.compare(t, "Member declared Lost to 1,000 records right in PowerDNS", "sending the same changes straight to it", through, direct, 2)
-	results.note(t, "Of that withdrawal, PowerDNS's time for the reads before the writes", format(reading.quantile(0.5)), "")
+	results.note(t, "In the withdrawal of a Lost member, PowerDNS's time for the reads before the writes", format(reading.quantile(0.5)), "")
 }
 
 // lastLogged returns the time of the last line with a text. An event would come

@@ -69,11 +69,11 @@ func TestRealMembers(t *testing.T) {
 		s.grow(10000, rig.Members[0])
 		t.Run("dns", func(t *testing.T) {
 			large := s.sampleDNS(t, 15)
-			results.compare(t, "The same, at 10,000 records", "at 100 records", large.ours, small.ours, 1.5)
-			results.compare(t, "The same, at 10,000 records", "the bare watch plus one direct PATCH, in that zone", large.ours, large.direct, 2)
+			results.compare(t, "Member write to PowerDNS's answer at 10,000 records", "at 100 records", large.ours, small.ours, 1.5)
+			results.compare(t, "Member write to PowerDNS's answer at 10,000 records", "the bare watch plus one direct PATCH, in that zone", large.ours, large.direct, 2)
 		})
 		t.Run("unrectified", func(t *testing.T) {
-			results.compare(t, "The same, at 10,000 records, with `api_rectify` off", "at 100 records, with it off", s.sampleUnrectified(t), smallUnrectified, 1.5)
+			results.compare(t, "Member write to PowerDNS's answer at 10,000 records, with `api_rectify` off", "at 100 records, with it off", s.sampleUnrectified(t), smallUnrectified, 1.5)
 		})
 		t.Run("list", measureList)
 	})
