@@ -20,7 +20,7 @@ func TestAReadThatTheEndOfServingOvertakesIsTriedAgain(t *testing.T) {
 	handler := n.Forward(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if calls++; calls == 1 {
 			stop()
-			defer term.Serving()
+			defer func() { stop = term.Serving() }()
 		}
 		http.Error(w, fmt.Sprint("refusal ", calls), http.StatusTooManyRequests)
 	}), serializer.NewCodecFactory(runtime.NewScheme()))
