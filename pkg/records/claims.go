@@ -2,6 +2,8 @@ package records
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -91,6 +93,13 @@ func Claims(object metav1.Object, world *World, previous Memory) (claims []Claim
 	return claims
 }
 
+// SamePlaces reports whether two states of the clusters give the same claims, those of routes aside.
+func SamePlaces(a, b []Cluster) bool {
+	return slices.EqualFunc(a, b, func(a, b Cluster) bool {
+		return maps.Equal(a.Labels, b.Labels) && reflect.DeepEqual(a.Topology, b.Topology)
+	})
+}
+
 func claimsUnderDomain(record *v1alpha1.ServiceDNSRecord, world *World, generated, alias string) (claims []Claim) {
 	object := world.Domain(record.Spec.DomainRef)
 	if object == nil || generated == "" {
@@ -102,9 +111,10 @@ func claimsUnderDomain(record *v1alpha1.ServiceDNSRecord, world *World, generate
 	}
 	prefix := generated[:len(generated)-len("@")]
 	claims = append(claims, Claim{Name: prefix + "." + domain, Ground: generated})
-	var findings []finding
-	for _, cluster := range selectClusters(world, record.Spec.ClusterSelector) {
-		findings = append(findings, finding{cluster: cluster})
+	clusters := selectClusters(world, record.Spec.ClusterSelector)
+	findings := make([]finding, len(clusters))
+	for i, cluster := range clusters {
+		findings[i].cluster = cluster
 	}
 	for place := range new(nameSet).poolsByPlace(findings) {
 		claims = append(claims, Claim{Name: place.name(prefix, domain), Ground: generated})

@@ -5,6 +5,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/records"
 )
 
 func forEachSize(b *testing.B, measure func(b *testing.B, r *rig, names []string)) {
@@ -45,4 +49,27 @@ func BenchmarkReadUnchanged(b *testing.B) {
 		}
 		require.Equal(b, before, r.computations)
 	})
+}
+
+// BenchmarkMemberState takes one of 50 members to Stale or back, which changes every record.
+func BenchmarkMemberState(b *testing.B) {
+	const members, regions, size, stride = 50, 10, 2000, 10
+	o := newObservations(members)
+	for m := range o.clusters {
+		o.clusters[m].Topology = records.Topology{Region: fmt.Sprint("region", m*regions/members), Zones: []string{"a"}}
+	}
+	r := newRig(b, o)
+	for i := range size {
+		name := fmt.Sprint("web", i)
+		for m := i % stride; m < members; m += stride {
+			r.setService(m, name, at(fmt.Sprint("192.0.2.", m)))
+		}
+		r.putRecord(name)
+	}
+	for i := 0; b.Loop(); i++ {
+		r.clusters[0].State = []v1alpha1.MemberState{v1alpha1.MemberStale, v1alpha1.MemberFresh}[i%2]
+		r.Observe(records.Input{Kind: records.InputClusters})
+		require.Equal(b, i%2 == 1, meta.IsStatusConditionTrue(r.endpoint("web0").Status.Conditions, v1alpha1.ConditionFresh))
+	}
+	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size), "µs/record")
 }

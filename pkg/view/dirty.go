@@ -12,17 +12,24 @@ func (v *View) markDependents(input records.Input) {
 		v.clustersDirty = true
 	}
 	for it := range v.dependents[input] {
-		it.claimsDirty = it.claimsDirty || bearsOnClaims(input.Kind)
+		it.claimsDirty = it.claimsDirty || bearsOnClaims(input.Kind) || it.resource == v.RouteRecords
 		v.markDirty(it)
 	}
 }
 
+// bearsOnClaims holds for all kinds of object. A route's hostnames can follow any input.
 func bearsOnClaims(kind records.InputKind) bool {
-	switch kind {
-	case records.InputClusters, records.InputDomain, records.InputRules, records.InputNamespace, records.InputGatewayAPI, records.InputRoute, records.InputGateway:
-		return true
-	default:
-		return false
+	return kind == records.InputDomain || kind == records.InputRules || kind == records.InputNamespace
+}
+
+func (v *View) updateClusters() {
+	// In this order, a member that has just been found is never missed.
+	v.discovering = v.config.Members.Discovering()
+	before := v.world.Clusters
+	if v.world.Clusters, v.clustersDirty = v.config.Members.Clusters(), false; !records.SamePlaces(before, v.world.Clusters) {
+		for it := range v.dependents[records.Input{Kind: records.InputClusters}] {
+			it.claimsDirty = true
+		}
 	}
 }
 
@@ -62,9 +69,7 @@ func (v *View) computeDirty() {
 		v.markExpired()
 	}
 	if v.clustersDirty {
-		// In this order, a member that has just been found is never missed.
-		v.discovering = v.config.Members.Discovering()
-		v.world.Clusters, v.clustersDirty = v.config.Members.Clusters(), false
+		v.updateClusters()
 	}
 	if v.rulesDirty {
 		v.updateRules()

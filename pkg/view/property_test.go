@@ -65,6 +65,7 @@ func (r *rig) disturb(random *rand.Rand) {
 		c := &r.clusters[member]
 		c.State = pick(random, v1alpha1.MemberFresh, v1alpha1.MemberFresh, v1alpha1.MemberStale, v1alpha1.MemberLost)
 		c.Withdrawn, c.Labels = c.State == v1alpha1.MemberLost, map[string]string{"picked": pick(random, "yes", "no")}
+		c.Topology.Zones = pick(random, c.Topology.Zones, c.Topology.Zones, []string{"a"}, []string{"a", "b"})
 		r.Observe(records.Input{Kind: records.InputClusters})
 	case 9:
 		r.lookups["lb"] = pick(random, records.Lookup{}, records.Lookup{Failure: "x"}, records.Lookup{Answered: true, Addresses: []string{"192.0.2.9"}})
@@ -129,10 +130,21 @@ func TestTheViewEqualsAComputationFromScratch(t *testing.T) {
 			want, memories = r.fromScratch(memories)
 			require.Equal(t, want, got, "seed %d, step %d", seed, step)
 			r.requireNamesMatch(list)
+			r.requireCurrentClaims()
 		}
 
 		r.putRecord("last")
 		require.ElementsMatch(t, list.Items, replay(t, r.watch(r.Endpoints, start.ResourceVersion, nil), "service-last"), "seed %d", seed)
+	}
+}
+
+func (r *rig) requireCurrentClaims() {
+	for _, it := range r.ServiceRecords.items {
+		var names []string
+		for _, claim := range records.Claims(it.stored, &r.world, it.memory) {
+			names = append(names, claim.Name)
+		}
+		require.Equal(r.t, slices.Compact(names), it.claimed)
 	}
 }
 

@@ -201,6 +201,10 @@ func (v *View) wakePump() {
 // Observe tells the view that inputs have changed. The change must already be
 // visible in Members or Resolver.
 func (v *View) Observe(inputs ...records.Input) {
+	// The store's watch calls this too, and must not wait for a computation without need.
+	if len(inputs) == 0 {
+		return
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, input := range inputs {
