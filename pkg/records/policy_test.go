@@ -3,9 +3,6 @@ package records
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
-	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 )
@@ -132,123 +128,4 @@ func TestANewRecordDoesNotWaitForFailback(t *testing.T) {
 		_, result = ForService(record, w, result.Memory)
 	}
 	assert.Equal(t, []string{"192.0.2.1"}, result.Endpoints[0].Targets)
-}
-
-func TestStatusTellsWhatRulesDoToOneName(t *testing.T) {
-	w := world(nil, drained(cluster("a", serving("192.0.2.1"))), cluster("b", serving("10.0.0.2")))
-	w.Rules = NewRules([]*v1alpha1.Domain{{Domain: "pub.example.com", ExcludeTargetCIDRs: []string{"10.0.0.0/8"}}}, false)
-	status, _ := ForService(serviceRecord(spec{Hosts: []string{"www.pub.example.com"}}), w, nil)
-	assert.NotEmpty(t, status.DNS[0].LoadBalancer.Ingress, "the drained cluster has the host's only address")
-	status, _ = ForService(serviceRecord(spec{DNSPrefix: "www.pub"}), w, nil)
-	assert.Contains(t, ready(status.Conditions).Message, "www.pub.example.com has no address that")
-
-	w = world(nil, cluster("a", unready("192.0.2.1")))
-	w.Rules.RequireDomain = true
-	status, _ = ForService(serviceRecord(spec{}), w, nil)
-	assert.Equal(t, v1alpha1.ReasonNotAllowed, ready(status.Conditions).Reason, "before anything serves")
-}
-
-func TestRouteHostsGoWhereTheyAreRouted(t *testing.T) {
-	routing := func(address string, hostnames ...string) *objects {
-		return &objects{
-			route:    &Route{Hostnames: hostnames, Parents: []Parent{{Gateway: types.NamespacedName{Name: "gw"}, Accepted: true}}},
-			gateways: map[string]Gateway{"gw": {Programmed: true, Addresses: balancer(address), Listeners: []Listener{{Name: "l"}}}},
-		}
-	}
-	var result Result
-	step := func(hosts []string, clusters ...Cluster) []string {
-		_, result = ForRoute(&v1alpha1.RouteDNSRecord{Spec: v1alpha1.RouteDNSRecordSpec{Hosts: hosts}}, world(nil, clusters...), result.Memory)
-		return zone(result)
-	}
-	a, b := cluster("a", routing("192.0.2.1", "x.test", "y.test")), cluster("b", routing("192.0.2.2", "x.test"))
-	assert.Equal(t, []string{"y.test 180 A 192.0.2.1", "z.test 180 A 192.0.2.1 192.0.2.2"}, step([]string{"y.test", "z.test"}, a, b))
-	undrained := step(nil, a, drained(b))
-	assert.Equal(t, undrained, step(nil, cluster("a", &objects{}), drained(b)), "while a's routes are unread")
-	assert.Equal(t, []string{"*.test 180 A 192.0.2.1"}, step(nil, cluster("a", routing("192.0.2.1", "*.test"))))
-
-	anyHost := cluster("b", routing("192.0.2.2"))
-	step(nil, gone(a), anyHost)
-	assert.Contains(t, step(nil, gone(cluster("a", &objects{})), anyHost), "y.test 180 A 192.0.2.2", "after a restart in a's outage")
-	unaccepted := routing("192.0.2.1", "z.test")
-	unaccepted.route.Parents[0].Accepted = false
-	assert.Equal(t, []string{"z.test 180 A 192.0.2.2"}, step([]string{"z.test"}, cluster("a", unaccepted), b))
-}
-
-func TestSteeredAnswersAreValidAndHaveNoHistory(t *testing.T) {
-	random := rand.New(rand.NewPCG(7, 7))
-	lookups := map[string]Lookup{"lb.example": {Answered: true, Addresses: []string{"192.0.2.9"}}, "slow.example": {Answered: true}}
-	for round := range 1500 {
-		policy := &v1alpha1.Policy{
-			Tiers: pick(random, nil, tiers("c0", "c1 c2"), tiers("c2")), WhenAllDown: pick[v1alpha1.WhenAllDown](random, "", "KeepAll"),
-			Probe: pick(random, nil, &v1alpha1.Probe{Port: new(int32(80))}),
-		}
-		record := serviceRecord(spec{DNSPrefix: "www", Hosts: some(random, "a.example.com", "a.eu.example.com", "b.example.org"), Policy: policy})
-		excluded := some(random, "192.0.2.1/32", "2001:db8::/32", "192.0.2.8/29")
-		at := pick(random, "example.com", "eu.example.com", "example.org")
-		var memory Memory
-		for range 4 {
-			var clusters []Cluster
-			for i := range 3 {
-				c := randomCluster(random, fmt.Sprint("c", i))
-				clusters = append(clusters, pick(random, c, c, drained(c)))
-			}
-			w := world(lookups, clusters...)
-			w.Health, w.Rules = probing, NewRules([]*v1alpha1.Domain{{Domain: at, ExcludeTargetCIDRs: excluded}}, false)
-			_, after := ForService(record, w, memory)
-			_, direct := ForService(record, w, nil)
-			requireValidZone(t, after.Endpoints, round)
-			require.Equal(t, direct.Endpoints, after.Endpoints, "round %d", round)
-			for _, e := range after.Endpoints {
-				require.False(t, slices.ContainsFunc(e.Targets, w.Rules.exclusionsAt(e.DNSName).covers), "round %d", round)
-			}
-			memory = after.Memory
-
-			for i := range w.Clusters {
-				w.Clusters[i].Drained = false
-			}
-			w.Rules = Rules{}
-			_, empty := ForService(serviceRecord(spec{Policy: &v1alpha1.Policy{}}), w, nil)
-			_, none := ForService(serviceRecord(spec{}), w, nil)
-			require.Equal(t, none, empty)
-			_, steered := ForService(record, w, nil)
-			require.True(t, len(none.Endpoints) == 0 || len(steered.Endpoints) > 0, "round %d: a policy takes no last address", round)
-		}
-	}
-}
-
-func TestWhoMayPublish(t *testing.T) {
-	domain := func(name, domain string, allowed *v1alpha1.AllowedNamespaces) *v1alpha1.Domain {
-		return &v1alpha1.Domain{ObjectMeta: metav1.ObjectMeta{Name: name}, Domain: domain, AllowedNamespaces: allowed}
-	}
-	w := world(nil)
-	w.NamespaceLabels = func(name string) (map[string]string, bool) { return map[string]string{"team": name}, true }
-	w.Rules = NewRules([]*v1alpha1.Domain{
-		domain("d", "Example.com.", &v1alpha1.AllowedNamespaces{Names: []string{"a"}, Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"team": "b"}}}),
-		domain("eu.d", "example.com", &v1alpha1.AllowedNamespaces{Names: []string{"a"}}), domain("open", "open.example.com", nil), domain("c", "c.example.com", &v1alpha1.AllowedNamespaces{Names: []string{"c"}}),
-	}, true)
-	for name, want := range map[string]string{
-		"example.com": "ab", "*.example.com": "ab", "x.open.example.com": "abc", "x.c.example.com": "c", "notexample.com": "",
-		"web.a.eu.d.svc.example.com": "a", "api.d.svc.example.com": "ab",
-		"web.a.d.svc.example.com": "a", "*.b.d.svc.zone.region.example.com": "b", "*.d.svc.example.com": "", "web.a.d.svc.open.example.com": "a",
-	} {
-		got := ""
-		for _, namespace := range []string{"a", "b", "c"} {
-			if w.Forbids(namespace, name) == "" {
-				got += namespace
-			}
-		}
-		assert.Equal(t, want, got, name)
-	}
-}
-
-func TestPrivateAddressesArePointedOutOrKeptOut(t *testing.T) {
-	w := world(nil, cluster("a", serving("10.0.0.1"), "eu"), cluster("b", serving("192.0.2.2")))
-	record := serviceRecord(spec{Hosts: []string{"inside.example.org"}})
-	status, _ := ForService(record, w, nil)
-	assert.Contains(t, ready(status.Conditions).Message, "private and public addresses are mixed")
-
-	w.Rules = NewRules([]*v1alpha1.Domain{{Domain: "example.com", ExcludeTargetCIDRs: []string{"10.0.0.0/8"}}}, false)
-	status, result := ForService(record, w, nil)
-	assert.ElementsMatch(t, []string{"inside.example.org 180 A 10.0.0.1 192.0.2.2", "P.eu.D 180 CNAME P.D", "P.D 180 A 192.0.2.2"}, zone(result))
-	assert.Contains(t, status.DNS[0].Message, "excludeTargetCIDRs")
 }

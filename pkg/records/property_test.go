@@ -89,3 +89,45 @@ func requireValidZone(t *testing.T, endpoints []v1alpha1.Endpoint, round int) {
 		}
 	}
 }
+
+func TestSteeredAnswersAreValidAndHaveNoHistory(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 7))
+	lookups := map[string]Lookup{"lb.example": {Answered: true, Addresses: []string{"192.0.2.9"}}, "slow.example": {Answered: true}}
+	for round := range 1500 {
+		policy := &v1alpha1.Policy{
+			Tiers: pick(random, nil, tiers("c0", "c1 c2"), tiers("c2")), WhenAllDown: pick[v1alpha1.WhenAllDown](random, "", "KeepAll"),
+			Probe: pick(random, nil, &v1alpha1.Probe{Port: new(int32(80))}),
+		}
+		record := serviceRecord(spec{DNSPrefix: "www", Hosts: some(random, "a.example.com", "a.eu.example.com", "b.example.org"), Policy: policy})
+		excluded := some(random, "192.0.2.1/32", "2001:db8::/32", "192.0.2.8/29")
+		at := pick(random, "example.com", "eu.example.com", "example.org")
+		var memory Memory
+		for range 4 {
+			var clusters []Cluster
+			for i := range 3 {
+				c := randomCluster(random, fmt.Sprint("c", i))
+				clusters = append(clusters, pick(random, c, c, drained(c)))
+			}
+			w := world(lookups, clusters...)
+			w.Health, w.Rules = probing, NewRules([]*v1alpha1.Domain{{Domain: at, ExcludeTargetCIDRs: excluded}}, false)
+			_, after := ForService(record, w, memory)
+			_, direct := ForService(record, w, nil)
+			requireValidZone(t, after.Endpoints, round)
+			require.Equal(t, direct.Endpoints, after.Endpoints, "round %d", round)
+			for _, e := range after.Endpoints {
+				require.False(t, slices.ContainsFunc(e.Targets, w.Rules.exclusionsAt(e.DNSName).covers), "round %d", round)
+			}
+			memory = after.Memory
+
+			for i := range w.Clusters {
+				w.Clusters[i].Drained = false
+			}
+			w.Rules = Rules{}
+			_, empty := ForService(serviceRecord(spec{Policy: &v1alpha1.Policy{}}), w, nil)
+			_, none := ForService(serviceRecord(spec{}), w, nil)
+			require.Equal(t, none, empty)
+			_, steered := ForService(record, w, nil)
+			require.True(t, len(none.Endpoints) == 0 || len(steered.Endpoints) > 0, "round %d: a policy takes no last address", round)
+		}
+	}
+}

@@ -72,3 +72,29 @@ func TestTheBackendsOfAnIngressCountPerHost(t *testing.T) {
 		assert.Len(t, result.Endpoints, names, rule)
 	}
 }
+
+func TestRouteHostsGoWhereTheyAreRouted(t *testing.T) {
+	routing := func(address string, hostnames ...string) *objects {
+		return &objects{
+			route:    &Route{Hostnames: hostnames, Parents: []Parent{{Gateway: types.NamespacedName{Name: "gw"}, Accepted: true}}},
+			gateways: map[string]Gateway{"gw": {Programmed: true, Addresses: balancer(address), Listeners: []Listener{{Name: "l"}}}},
+		}
+	}
+	var result Result
+	step := func(hosts []string, clusters ...Cluster) []string {
+		_, result = ForRoute(&v1alpha1.RouteDNSRecord{Spec: v1alpha1.RouteDNSRecordSpec{Hosts: hosts}}, world(nil, clusters...), result.Memory)
+		return zone(result)
+	}
+	a, b := cluster("a", routing("192.0.2.1", "x.test", "y.test")), cluster("b", routing("192.0.2.2", "x.test"))
+	assert.Equal(t, []string{"y.test 180 A 192.0.2.1", "z.test 180 A 192.0.2.1 192.0.2.2"}, step([]string{"y.test", "z.test"}, a, b))
+	undrained := step(nil, a, drained(b))
+	assert.Equal(t, undrained, step(nil, cluster("a", &objects{}), drained(b)), "while a's routes are unread")
+	assert.Equal(t, []string{"*.test 180 A 192.0.2.1"}, step(nil, cluster("a", routing("192.0.2.1", "*.test"))))
+
+	anyHost := cluster("b", routing("192.0.2.2"))
+	step(nil, gone(a), anyHost)
+	assert.Contains(t, step(nil, gone(cluster("a", &objects{})), anyHost), "y.test 180 A 192.0.2.2", "after a restart in a's outage")
+	unaccepted := routing("192.0.2.1", "z.test")
+	unaccepted.route.Parents[0].Accepted = false
+	assert.Equal(t, []string{"z.test 180 A 192.0.2.2"}, step([]string{"z.test"}, cluster("a", unaccepted), b))
+}

@@ -61,7 +61,7 @@ func Drain(ctx context.Context, host cli.Host, o Options) error {
 		for _, r := range stays {
 			if !said[r.String()] {
 				said[r.String()] = true
-				host.Say("It stays in %s, which has no other address.", r)
+				host.Say("It stays in %s, where a name has no other address.", r)
 			}
 		}
 	}

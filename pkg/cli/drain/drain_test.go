@@ -1,0 +1,61 @@
+package drain
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"path"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
+	"github.com/mcdns/mcdns/pkg/cli"
+)
+
+// drainWith drains member a of a host whose one record keeps it for some of its hosts.
+func drainWith(t *testing.T, published metav1.Condition) (string, error) {
+	published.Type = v1alpha1.ConditionPublished
+	kept := v1alpha1.LoadBalancerStatus{Ingress: []v1alpha1.LoadBalancerIngress{{IP: "192.0.2.1"}}}
+	records := v1alpha1.IngressDNSRecordList{Items: []v1alpha1.IngressDNSRecord{{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}, Spec: v1alpha1.IngressDNSRecordSpec{RecordTTL: 1},
+		Status: v1alpha1.IngressDNSRecordStatus{
+			DNS:        []v1alpha1.ClusterIngressDNS{{Cluster: "a", Reason: v1alpha1.ClusterDrained, LoadBalancer: kept}},
+			Conditions: []metav1.Condition{published},
+		},
+	}}}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch reply := json.NewEncoder(w); path.Base(request.URL.Path) {
+		case "v1alpha1":
+			assert.NoError(t, reply.Encode(metav1.APIResourceList{APIResources: []metav1.APIResource{{Name: "memberclusters"}}}))
+		case "a":
+			assert.NoError(t, reply.Encode(v1alpha1.MemberCluster{}))
+		case "ingressdnsrecords":
+			assert.NoError(t, reply.Encode(records))
+		default:
+			assert.NoError(t, reply.Encode(v1alpha1.IngressDNSRecordList{}))
+		}
+	}))
+	defer server.Close()
+	var out strings.Builder
+	host, err := cli.NewHost(&rest.Config{Host: server.URL}, "system", &out)
+	require.NoError(t, err)
+	err = Drain(t.Context(), host, Options{Name: "a", Wait: true, Timeout: 2 * time.Second})
+	return out.String(), err
+}
+
+func TestWaitingCoversARecordThatIsOnlyPartlyLeft(t *testing.T) {
+	_, err := drainWith(t, metav1.Condition{Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonProviderError})
+	require.ErrorContains(t, err, "may still get traffic: IngressDNSRecord shop/web is not published")
+
+	out, err := drainWith(t, metav1.Condition{Status: metav1.ConditionTrue})
+	require.NoError(t, err)
+	assert.Equal(t, 1, strings.Count(out, "It stays in IngressDNSRecord shop/web"))
+	assert.Contains(t, out, "Waiting 1s for the TTL")
+}
