@@ -15,5 +15,5 @@ rules:
     verbs: [list, watch]
   # Only for RouteDNSRecords.
   - apiGroups: [gateway.networking.k8s.io]
-    resources: [gateways, grpcroutes, httproutes]
+    resources: [gateways, grpcroutes, httproutes, listenersets]
     verbs: [list, watch]

@@ -16,12 +16,14 @@ type gatewayCache struct {
 	mu       sync.RWMutex
 	health   *health
 	gateways *table[records.Gateway]
+	sets     *table[records.ListenerSet]
 	routes   map[v1alpha1.RouteKind]*table[records.Route]
 }
 
 func newGatewayCache(h *health) *gatewayCache {
 	g := &gatewayCache{health: h}
 	g.gateways = newTable(&g.mu, inputOf[records.Gateway](records.InputGateway))
+	g.sets = newTable(&g.mu, inputOf[records.ListenerSet](records.InputGateway))
 	g.routes = map[v1alpha1.RouteKind]*table[records.Route]{
 		v1alpha1.RouteKindHTTP: newTable(&g.mu, inputOf[records.Route](records.InputRoute)),
 		v1alpha1.RouteKindGRPC: newTable(&g.mu, inputOf[records.Route](records.InputRoute)),
@@ -43,6 +45,10 @@ func (g *gatewayCache) Gateway(namespace, name string) (records.Gateway, bool) {
 	return g.gateways.get(objectKey{Namespace: namespace, Name: name})
 }
 
+func (g *gatewayCache) ListenerSet(namespace, name string) (records.ListenerSet, bool) {
+	return g.sets.get(objectKey{Namespace: namespace, Name: name})
+}
+
 func (c *cache) GatewayAPI() (records.GatewayAPI, records.Problem) {
 	g := c.gatewayAPI.Load()
 	if g == nil {
@@ -50,11 +56,11 @@ func (c *cache) GatewayAPI() (records.GatewayAPI, records.Problem) {
 	}
 	problem := g.health.report().problem
 	if problem.Reason == v1alpha1.ReasonForbidden {
-		problem.Message = "the member forbids reading them (403): run mcdns join again, or allow list and watch on gateways, httproutes and grpcroutes"
+		problem.Message = "the member forbids reading them (403): run mcdns join again, or allow list and watch on gateways, listenersets, httproutes and grpcroutes"
 	}
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	if !g.gateways.listed || !g.routes[v1alpha1.RouteKindHTTP].listed || !g.routes[v1alpha1.RouteKindGRPC].listed {
+	if !g.gateways.listed || !g.sets.listed || !g.routes[v1alpha1.RouteKindHTTP].listed || !g.routes[v1alpha1.RouteKindGRPC].listed {
 		return nil, problem
 	}
 	return g, problem
@@ -76,6 +82,9 @@ func (c *connection) watchGatewayAPI(ctx context.Context) {
 	defer running.Wait()
 	running.Go(func() {
 		optionalStream(f, "gateways", listerOf[gatewayv1.Gateway, gatewayv1.GatewayList](c.gatewayAPI, "gateways", ""), slimGateway, g.gateways).run(ctx)
+	})
+	running.Go(func() {
+		optionalStream(f, "listenersets", listerOf[gatewayv1.ListenerSet, gatewayv1.ListenerSetList](c.gatewayAPI, "listenersets", ""), slimListenerSet, g.sets).run(ctx)
 	})
 	running.Go(func() {
 		optionalStream(f, "httproutes", listerOf[gatewayv1.HTTPRoute, gatewayv1.HTTPRouteList](c.gatewayAPI, "httproutes", ""), slimHTTPRoute, g.routes[v1alpha1.RouteKindHTTP]).run(ctx)

@@ -27,12 +27,34 @@ func slimGateway(gateway *gatewayv1.Gateway) (records.Gateway, bool) {
 		default:
 		}
 	}
-	for _, listener := range gateway.Spec.Listeners {
+	slim.Listeners = slimListeners(gateway.Spec.Listeners, gateway.Status.Listeners)
+	return slim, gateway.DeletionTimestamp == nil
+}
+
+func slimListenerSet(set *gatewayv1.ListenerSet) (records.ListenerSet, bool) {
+	var listeners []gatewayv1.Listener
+	for _, entry := range set.Spec.Listeners {
+		listeners = append(listeners, gatewayv1.Listener(entry))
+	}
+	var statuses []gatewayv1.ListenerStatus
+	for _, entry := range set.Status.Listeners {
+		statuses = append(statuses, gatewayv1.ListenerStatus(entry))
+	}
+	ref := set.Spec.ParentRef
+	parent, followed := parentOf(gatewayv1.ParentReference{Group: ref.Group, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}, set.Namespace)
+	return records.ListenerSet{
+		Gateway: parent.Name, Listeners: slimListeners(listeners, statuses),
+		Accepted: meta.IsStatusConditionTrue(set.Status.Conditions, string(gatewayv1.ListenerSetConditionAccepted)),
+	}, followed && !parent.IsListenerSet && set.DeletionTimestamp == nil
+}
+
+func slimListeners(listeners []gatewayv1.Listener, statuses []gatewayv1.ListenerStatus) (slim []records.Listener) {
+	for _, listener := range listeners {
 		if listener.Protocol == gatewayv1.HTTPProtocolType || listener.Protocol == gatewayv1.HTTPSProtocolType {
-			slim.Listeners = append(slim.Listeners, slimListener(listener, gateway.Status.Listeners))
+			slim = append(slim, slimListener(listener, statuses))
 		}
 	}
-	return slim, gateway.DeletionTimestamp == nil
+	return slim
 }
 
 func slimListener(listener gatewayv1.Listener, statuses []gatewayv1.ListenerStatus) records.Listener {
@@ -86,13 +108,13 @@ func slimRoute(object metav1.ObjectMeta, hostnames []gatewayv1.Hostname, parents
 		}
 	}
 	for _, ref := range parents {
-		parent, isGateway := parentOf(ref, object.Namespace)
+		parent, followed := parentOf(ref, object.Namespace)
 		parent.Accepted = slices.ContainsFunc(status.Parents, func(s gatewayv1.RouteParentStatus) bool {
-			reported, ofGateway := parentOf(s.ParentRef, object.Namespace)
-			return ofGateway && reported == parent && meta.IsStatusConditionTrue(s.Conditions, string(gatewayv1.RouteConditionAccepted))
+			reported, known := parentOf(s.ParentRef, object.Namespace)
+			return known && reported == parent && meta.IsStatusConditionTrue(s.Conditions, string(gatewayv1.RouteConditionAccepted))
 		})
 		// With no hostname left, it would pass for a route that takes its listeners'.
-		if isGateway && (len(hostnames) == 0 || len(slim.Hostnames) > 0) {
+		if followed && (len(hostnames) == 0 || len(slim.Hostnames) > 0) {
 			slim.Parents = append(slim.Parents, parent)
 		}
 	}
@@ -104,9 +126,10 @@ func slimRoute(object metav1.ObjectMeta, hostnames []gatewayv1.Hostname, parents
 	return slim, object.DeletionTimestamp == nil
 }
 
-func parentOf(ref gatewayv1.ParentReference, namespace string) (parent records.Parent, isGateway bool) {
+func parentOf(ref gatewayv1.ParentReference, namespace string) (parent records.Parent, followed bool) {
+	kind := valueOr(ref.Kind, "Gateway")
 	return records.Parent{
-		Gateway: objectKey{Namespace: cmp.Or(string(valueOr(ref.Namespace, "")), namespace), Name: string(ref.Name)},
-		Section: string(valueOr(ref.SectionName, "")), Port: valueOr(ref.Port, 0),
-	}, valueOr(ref.Group, gatewayv1.GroupName) == gatewayv1.GroupName && valueOr(ref.Kind, "Gateway") == "Gateway"
+		Name:    objectKey{Namespace: cmp.Or(string(valueOr(ref.Namespace, "")), namespace), Name: string(ref.Name)},
+		Section: string(valueOr(ref.SectionName, "")), Port: valueOr(ref.Port, 0), IsListenerSet: kind == "ListenerSet",
+	}, valueOr(ref.Group, gatewayv1.GroupName) == gatewayv1.GroupName && (kind == "Gateway" || kind == "ListenerSet")
 }

@@ -15,12 +15,13 @@ import (
 
 // objects is a member with at most one Service, named web.
 type objects struct {
-	service   *Service
-	ingresses []Ingress
-	nodes     []string
-	route     *Route
-	gateways  map[string]Gateway
-	backends  map[string]Service
+	service      *Service
+	ingresses    []Ingress
+	nodes        []string
+	route        *Route
+	gateways     map[string]Gateway
+	listenerSets map[string]ListenerSet
+	backends     map[string]Service
 }
 
 func (o *objects) Service(_, name string) (Service, bool) {
@@ -60,6 +61,11 @@ func (o *objects) Route(v1alpha1.RouteKind, string, string) (Route, bool) {
 func (o *objects) Gateway(_, name string) (Gateway, bool) {
 	gateway, found := o.gateways[name]
 	return gateway, found
+}
+
+func (o *objects) ListenerSet(_, name string) (ListenerSet, bool) {
+	set, found := o.listenerSets[name]
+	return set, found
 }
 
 func balancer(addresses ...string) (entries []v1alpha1.LoadBalancerIngress) {

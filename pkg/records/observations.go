@@ -156,6 +156,7 @@ const (
 	InputGatewayAPI
 	// InputRoute is the routes of either kind with a name.
 	InputRoute
+	// InputGateway is the Gateway and the ListenerSet with a name.
 	InputGateway
 )
 

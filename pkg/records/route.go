@@ -5,58 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 )
-
-// GatewayAPI reads a member's routes and Gateways from memory.
-type GatewayAPI interface {
-	Route(kind v1alpha1.RouteKind, namespace, name string) (Route, bool)
-	Gateway(namespace, name string) (Gateway, bool)
-}
-
-// Route is what matters of an HTTPRoute or a GRPCRoute. Hostnames are canonical.
-type Route struct {
-	Hostnames []string
-	Parents   []Parent
-	Backends  []types.NamespacedName
-}
-
-// Parent is a route's reference to a Gateway, or to some of its listeners.
-type Parent struct {
-	Gateway  types.NamespacedName
-	Section  string
-	Port     int32
-	Accepted bool
-}
-
-// Gateway is what matters of one.
-type Gateway struct {
-	Programmed bool
-	Addresses  []v1alpha1.LoadBalancerIngress
-	Listeners  []Listener
-}
-
-// Listener is one that takes HTTP or HTTPS.
-type Listener struct {
-	Name, Hostname string
-	Port           int32
-	// Kinds is empty for all.
-	Kinds                 []v1alpha1.RouteKind
-	SameNamespace, Faulty bool
-}
-
-// attachment is a route on one listener.
-type attachment struct {
-	gateway Gateway
-	// hostnames is empty if any will do.
-	hostnames []string
-	// fault says why it carries no traffic, if so.
-	fault string
-}
 
 func routeOf(record *v1alpha1.RouteDNSRecord) (v1alpha1.RouteKind, string) {
 	return cmp.Or(record.Spec.RouteKind, v1alpha1.RouteKindHTTP), cmp.Or(record.Spec.RouteName, record.Name)
@@ -118,60 +71,6 @@ func hostsOf(attachments []attachment, previous Memory) (hosts, lingering []stri
 	return hosts, slices.DeleteFunc(slices.Sorted(maps.Keys(previous)), func(host string) bool { return slices.Contains(hosts, host) })
 }
 
-func attach(api GatewayAPI, kind v1alpha1.RouteKind, namespace string, route Route) (attachments []attachment) {
-	for _, parent := range route.Parents {
-		gateway, _ := api.Gateway(parent.Gateway.Namespace, parent.Gateway.Name)
-		for _, l := range gateway.Listeners {
-			hostnames, overlap := narrow(route.Hostnames, l.Hostname)
-			if !overlap || cmp.Or(parent.Section, l.Name) != l.Name || cmp.Or(parent.Port, l.Port) != l.Port ||
-				(l.SameNamespace && namespace != parent.Gateway.Namespace) || (len(l.Kinds) > 0 && !slices.Contains(l.Kinds, kind)) {
-				continue
-			}
-			a := attachment{gateway: gateway, hostnames: hostnames}
-			switch name := "Gateway " + parent.Gateway.String(); {
-			case !parent.Accepted:
-				a.fault = name + " has not accepted it"
-			case !gateway.Programmed:
-				a.fault = name + " is not programmed"
-			case l.Faulty:
-				a.fault = "listener " + l.Name + " of " + name + " has a fault"
-			case len(gateway.Addresses) == 0:
-				a.fault = name + " has no address"
-			}
-			attachments = append(attachments, a)
-		}
-	}
-	return attachments
-}
-
-// narrow returns the hostnames that a route and a listener have in common.
-func narrow(hostnames []string, listener string) (common []string, overlap bool) {
-	if listener == "" {
-		return hostnames, true
-	}
-	if len(hostnames) == 0 {
-		return []string{listener}, true
-	}
-	for _, hostname := range hostnames {
-		if covers(listener, hostname) {
-			common = append(common, hostname)
-		} else if covers(hostname, listener) {
-			common = append(common, listener)
-		}
-	}
-	return common, len(common) > 0
-}
-
-// covers has the Gateway API's wildcards, which stand for one label or more.
-func covers(pattern, host string) bool {
-	suffix, isWildcard := strings.CutPrefix(pattern, "*")
-	return pattern == host || (isWildcard && strings.HasSuffix(host, suffix))
-}
-
-func (a attachment) takes(host string) bool {
-	return len(a.hostnames) == 0 || slices.ContainsFunc(a.hostnames, func(pattern string) bool { return covers(pattern, host) })
-}
-
 func (e *evaluation) findRoute(cluster *Cluster, record *v1alpha1.RouteDNSRecord, host string, carries func(attachment) bool) finding {
 	if cluster.Objects == nil {
 		f := neverAnswered(cluster, e.subject)
@@ -193,7 +92,9 @@ func (e *evaluation) findRoute(cluster *Cluster, record *v1alpha1.RouteDNSRecord
 			message: "cluster " + cluster.Name + " has no " + e.subject + ": create it there, or set spec.routeName or spec.routeKind"}
 	}
 	for _, parent := range route.Parents {
-		e.read(Input{Kind: InputGateway, Namespace: parent.Gateway.Namespace, Name: parent.Gateway.Name})
+		for _, read := range []types.NamespacedName{parent.Name, parent.listeners(api).Gateway} {
+			e.read(Input{Kind: InputGateway, Namespace: read.Namespace, Name: read.Name})
+		}
 	}
 	attachments := attach(api, kind, record.Namespace, route)
 	attached := len(attachments) > 0

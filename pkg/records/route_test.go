@@ -1,10 +1,12 @@
 package records
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
@@ -14,7 +16,7 @@ func routed(change func(*objects)) *objects {
 	o := &objects{
 		route: &Route{
 			Hostnames: []string{"a.example.com", "*.example.org", "b.example.net"}, Backends: []types.NamespacedName{{Name: "up"}, {Name: "down"}},
-			Parents: []Parent{{Gateway: types.NamespacedName{Namespace: "infra", Name: "gw"}, Accepted: true}},
+			Parents: []Parent{{Name: types.NamespacedName{Namespace: "infra", Name: "gw"}, Accepted: true}},
 		},
 		gateways: map[string]Gateway{"gw": {Programmed: true, Addresses: balancer("192.0.2.1"), Listeners: []Listener{
 			{Name: "com", Hostname: "*.example.com"}, {Name: "org", Hostname: "x.y.example.org"}, {Name: "own", SameNamespace: true},
@@ -76,7 +78,7 @@ func TestTheBackendsOfAnIngressCountPerHost(t *testing.T) {
 func TestRouteHostsGoWhereTheyAreRouted(t *testing.T) {
 	routing := func(address string, hostnames ...string) *objects {
 		return &objects{
-			route:    &Route{Hostnames: hostnames, Parents: []Parent{{Gateway: types.NamespacedName{Name: "gw"}, Accepted: true}}},
+			route:    &Route{Hostnames: hostnames, Parents: []Parent{{Name: types.NamespacedName{Name: "gw"}, Accepted: true}}},
 			gateways: map[string]Gateway{"gw": {Programmed: true, Addresses: balancer(address), Listeners: []Listener{{Name: "l"}}}},
 		}
 	}
@@ -97,4 +99,24 @@ func TestRouteHostsGoWhereTheyAreRouted(t *testing.T) {
 	unaccepted := routing("192.0.2.1", "z.test")
 	unaccepted.route.Parents[0].Accepted = false
 	assert.Equal(t, []string{"z.test 180 A 192.0.2.2"}, step([]string{"z.test"}, cluster("a", unaccepted), b))
+}
+
+func TestARouteOnAListenerSet(t *testing.T) {
+	gateway, name := types.NamespacedName{Namespace: "infra", Name: "gw"}, types.NamespacedName{Namespace: "ns", Name: "set"}
+	for want, change := range map[string]func(*ListenerSet){
+		"has an address": func(*ListenerSet) {},
+		"Gateway infra/gw has not accepted ListenerSet ns/set": func(s *ListenerSet) { s.Accepted = false },
+		"listener net of ListenerSet ns/set has a fault":       func(s *ListenerSet) { s.Listeners[0].Faulty = true },
+		"Gateway infra/other is not programmed":                func(s *ListenerSet) { s.Gateway.Name = "other" },
+	} {
+		set := ListenerSet{Gateway: gateway, Accepted: true, Listeners: []Listener{{Name: "net", Hostname: "*.example.net", SameNamespace: true}}}
+		change(&set)
+		o := routed(func(o *objects) {
+			o.route.Parents, o.listenerSets = []Parent{{Name: name, IsListenerSet: true, Accepted: true}}, map[string]ListenerSet{"set": set}
+		})
+		status, result := ForRoute(&v1alpha1.RouteDNSRecord{ObjectMeta: metav1.ObjectMeta{Namespace: "ns"}}, world(nil, cluster("a", o)), nil)
+		assert.Contains(t, status.DNS[0].Message, want)
+		assert.Equal(t, want == "has an address", slices.Equal(zone(result), []string{"b.example.net 180 A 192.0.2.1"}), want)
+		assert.Subset(t, result.Inputs, []Input{{InputGateway, "ns", "set"}, {InputGateway, "infra", set.Gateway.Name}})
+	}
 }

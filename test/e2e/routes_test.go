@@ -24,6 +24,9 @@ const gatewayObjects = `
 {apiVersion: gateway.networking.k8s.io/v1, kind: GRPCRoute, metadata: {name: web}, spec: {parentRefs: [{name: gw, sectionName: rpc}]}}
 `
 
+const listenerSet = `{apiVersion: gateway.networking.k8s.io/v1, kind: ListenerSet, metadata: {name: set}, spec: {parentRef: {name: gw},
+  listeners: [{name: own, port: 82, protocol: HTTP, hostname: own.NS.example.com}]}}`
+
 func TestRoutes(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
@@ -49,12 +52,15 @@ func TestRoutes(t *testing.T) {
 
 	module, err := exec.CommandContext(s.ctx, "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Output()
 	s.must(err)
-	for _, resource := range []string{"gateways", "httproutes", "grpcroutes"} {
-		inMember("", "apply", "--server-side", "-f", filepath.Join(strings.TrimSpace(string(module)), "config/crd/standard/gateway.networking.k8s.io_"+resource+".yaml"))
+	install := func(objects string, resources ...string) {
+		for _, resource := range resources {
+			inMember("", "apply", "--server-side", "-f", filepath.Join(strings.TrimSpace(string(module)), "config/crd/standard/gateway.networking.k8s.io_"+resource+".yaml"))
+		}
+		s.eventually(func(t *assert.CollectT) {
+			assert.NoError(t, c2.Apply(s.ctx, strings.ReplaceAll(objects, "NS", s.namespace), "-n", s.namespace))
+		})
 	}
-	s.eventually(func(t *assert.CollectT) {
-		assert.NoError(t, c2.Apply(s.ctx, strings.ReplaceAll(gatewayObjects, "NS", s.namespace), "-n", s.namespace))
-	})
+	install(gatewayObjects, "gateways", "httproutes", "grpcroutes")
 	s.serve(c2, "web", "192.0.2.1")
 	setStatus("gateway/gw", `{"addresses":[{"value":"192.0.2.2"}],`+conditions("Programmed", "True")+`}`)
 	for route, section := range map[string]string{"httproute/web": "web", "grpcroute/web": "rpc"} {
@@ -73,6 +79,15 @@ func TestRoutes(t *testing.T) {
 	s.must(c2.SetReady(s.ctx, s.namespace, "web", false))
 	s.awaitTargets("route-web", www)
 	s.awaitTargets("route-rpc", rpc, "192.0.2.2")
-	setStatus("gateway/gw", `{`+conditions("Programmed", "False")+`}`)
+
+	install(listenerSet, "listenersets")
+	setStatus("listenerset/set", `{`+conditions("Accepted", "True")+`}`)
+	inMember("", "patch", "grpcroute/web", "--type=merge", "-p", `{"spec":{"parentRefs":[{"kind":"ListenerSet","name":"set"}]}}`)
+	setStatus("grpcroute/web", `{"parents":[{"parentRef":{"kind":"ListenerSet","name":"set"},"controllerName":"example.com/c",`+conditions("Accepted", "True")+`}]}`)
+	own := "own." + s.namespace + ".example.com"
+	s.awaitTargets("route-rpc", own, "192.0.2.2")
 	s.awaitTargets("route-rpc", rpc)
+
+	setStatus("gateway/gw", `{`+conditions("Programmed", "False")+`}`)
+	s.awaitTargets("route-rpc", own)
 }
