@@ -159,6 +159,9 @@ func (o *serveOptions) delegateTo(ctx context.Context, host *rest.Config, config
 	if err := o.authentication.ApplyTo(&config.Authentication, config.SecureServing, config.OpenAPIConfig); err != nil {
 		return fmt.Errorf("delegating authentication to the host: %w", err)
 	}
+	if !o.authentication.SkipInClusterLookup {
+		server.AwaitClientCAs(&config.Config)
+	}
 	if err := o.authorization.ApplyTo(&config.Authorization); err != nil {
 		return fmt.Errorf("delegating authorization to the host: %w", err)
 	}

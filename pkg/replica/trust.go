@@ -95,12 +95,22 @@ func (r *Replica) fromPeer(request *http.Request) bool {
 	return false
 }
 
-// AuthenticateRequest believes a forwarded identity, but only from a replica.
-func (r *Replica) AuthenticateRequest(request *http.Request) (*authenticator.Response, bool, error) {
-	header := request.Header.Get(userHeader)
-	if header == "" || !r.fromPeer(request) {
-		return nil, false, nil
-	}
+// Authenticate believes a forwarded identity, but only from a replica. One that
+// is not known yet gets 401 and tries again: as anonymous, its caller would get 403.
+func (r *Replica) Authenticate(others authenticator.Request) authenticator.Request {
+	return authenticator.RequestFunc(func(request *http.Request) (*authenticator.Response, bool, error) {
+		switch {
+		case request.TLS == nil || request.TLS.ServerName != serverName:
+			return others.AuthenticateRequest(request)
+		case r.fromPeer(request):
+			return decodeUser(request.Header.Get(userHeader))
+		default:
+			return nil, false, nil
+		}
+	})
+}
+
+func decodeUser(header string) (*authenticator.Response, bool, error) {
 	data, err := base64.StdEncoding.DecodeString(header)
 	if err != nil {
 		return nil, false, err

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apiserver/pkg/authentication/request/union"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -135,7 +134,7 @@ func (s *server) serveAPI(ctx context.Context) error {
 		return err
 	}
 	config.SecureServing.SNICerts = append(config.SecureServing.SNICerts, s.replica.ServingCertificate())
-	config.Authentication.Authenticator = union.New(s.replica, config.Authentication.Authenticator)
+	config.Authentication.Authenticator = s.replica.Authenticate(config.Authentication.Authenticator)
 	config.BuildHandlerChainFunc = func(handler http.Handler, c *genericapiserver.Config) http.Handler {
 		handler = s.replica.Forward(s.takeover.RefuseReads(handler, c.Serializer), c.Serializer)
 		return s.takeover.Stage(genericapiserver.DefaultBuildHandlerChain(handler, c))
