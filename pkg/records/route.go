@@ -32,7 +32,7 @@ func ForRoute(record *v1alpha1.RouteDNSRecord, world *World, previous Memory) (v
 	status, result := e.forHosts(hosts, lingering, func(cluster *Cluster, host string) finding {
 		// A host in the spec that nothing routes by name is the user's to vouch for.
 		vouched := host == "" || (len(record.Spec.Hosts) > 0 &&
-			!slices.ContainsFunc(attachments, func(a attachment) bool { return a.fault == "" && len(a.hostnames) > 0 && a.takes(host) }))
+			!slices.ContainsFunc(attachments, func(a attachment) bool { return a.accepted && len(a.hostnames) > 0 && a.takes(host) }))
 		dropped := allRead && slices.Contains(lingering, host)
 		return e.findRoute(cluster, record, host, func(a attachment) bool { return !dropped && (vouched || a.takes(host)) })
 	})

@@ -89,6 +89,9 @@ func TestRouteHostsGoWhereTheyAreRouted(t *testing.T) {
 	}
 	a, b := cluster("a", routing("192.0.2.1", "x.test", "y.test")), cluster("b", routing("192.0.2.2", "x.test"))
 	assert.Equal(t, []string{"y.test 180 A 192.0.2.1", "z.test 180 A 192.0.2.1 192.0.2.2"}, step([]string{"y.test", "z.test"}, a, b))
+	faulty := routing("192.0.2.1", "y.test")
+	faulty.gateways["gw"].Listeners[0].Faulty = true
+	assert.Empty(t, step([]string{"y.test"}, cluster("a", faulty), b), "a fault does not send it where it is not routed")
 	undrained := step(nil, a, drained(b))
 	assert.Equal(t, undrained, step(nil, cluster("a", &objects{}), drained(b)), "while a's routes are unread")
 	assert.Equal(t, []string{"*.test 180 A 192.0.2.1"}, step(nil, cluster("a", routing("192.0.2.1", "*.test"))))
