@@ -2,7 +2,6 @@
 package pdns
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -87,8 +86,7 @@ func (p *powerDNS) Zones(ctx context.Context) ([]provider.Zone, error) {
 }
 
 func (p *powerDNS) Records(ctx context.Context, zone provider.Zone) ([]provider.RecordSet, error) {
-	sets, err := p.read(ctx, zone, "", func(string) bool { return true })
-	return sets, cmp.Or(err, provider.CheckWhole(sets))
+	return p.read(ctx, zone, "", func(string) bool { return true })
 }
 
 // read asks for one name, or for all if that is empty, and returns the sets of those that are wanted.
@@ -106,11 +104,14 @@ func (p *powerDNS) read(ctx context.Context, zone provider.Zone, name string, wa
 	}
 	var records []provider.RecordSet
 	for _, set := range body.RRSets {
-		if owner := rrdata.Name(set.Name); (name == "" || owner == name) && wanted(owner) {
+		if owner := rrdata.Name(set.Name); (name == "" || owner == name) && (wanted(owner) || set.Type == "SOA") {
 			for _, r := range set.Records {
 				records = append(records, provider.RecordSet{Name: owner, Type: set.Type, TTL: set.TTL, Values: []string{valueOf(set.Type, r)}})
 			}
 		}
+	}
+	if name == "" {
+		return provider.Group(records), provider.CheckWhole(records)
 	}
 	return provider.Group(records), nil
 }
@@ -147,7 +148,7 @@ func (p *powerDNS) Apply(ctx context.Context, zone provider.Zone, changes []prov
 }
 
 // verify stands in for the compare-and-swap that PowerDNS lacks: it reads just
-// before the write, which leaves a race of milliseconds.
+// before the write, which leaves a race as long as that read.
 func (p *powerDNS) verify(ctx context.Context, zone provider.Zone, changes []provider.Change) error {
 	names := provider.NamesIn(changes)
 	asked := names

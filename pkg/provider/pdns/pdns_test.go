@@ -2,6 +2,7 @@ package pdns
 
 import (
 	"crypto/tls"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -70,6 +71,20 @@ func TestOneChangeTakesThreeRequests(t *testing.T) {
 		{Name: "web.ex.test", Type: "A", Values: []string{"192.0.2.1"}}, {Name: "marker.ex.test", Type: "TXT", Values: []string{"x"}},
 	}}}))
 	assert.EqualValues(t, 3, requests.Load())
+}
+
+func TestALargeBatchIsNotCheckedAgainstHalfAZone(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, http.MethodGet, r.Method)
+		_, _ = io.WriteString(w, `{"rrsets":[]}`)
+	}))
+	defer server.Close()
+	var changes []provider.Change
+	for i := range maxSingleReads + 1 {
+		changes = append(changes, provider.Change{Add: []provider.RecordSet{{Name: fmt.Sprint(i, ".ex.test"), Type: "A", Values: []string{"192.0.2.1"}}}})
+	}
+	err := newProvider(t, Config{Server: server.URL, APIKey: fixed("key")}).Apply(t.Context(), provider.Zone{ID: "ex.test."}, changes)
+	require.ErrorContains(t, err, "not the whole zone")
 }
 
 func TestWrongCredentialsSayWhatToFix(t *testing.T) {
