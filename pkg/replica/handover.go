@@ -35,7 +35,7 @@ func (w *refusalFilter) WriteHeader(code int) {
 		return
 	}
 	w.dropped = true
-	for _, name := range []string{"Retry-After", "Content-Type", "Content-Encoding"} {
+	for _, name := range []string{"Retry-After", "Content-Type", "Content-Encoding", "Warning"} {
 		w.Header().Del(name)
 	}
 }

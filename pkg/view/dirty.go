@@ -43,7 +43,7 @@ func (v *View) markDirty(it *item) {
 // flush computes whatever is dirty, and then shows the result in Names at once:
 // a name that passes from one owner to another is never missing.
 func (v *View) flush() {
-	v.takePassed()
+	v.takeWrites()
 	v.computeDirty()
 	if !v.warm && v.storeRevision > 0 {
 		if v.warm = v.awaited() == "" || !v.world.Now.Before(v.warmBy); v.warm {

@@ -35,9 +35,12 @@ var _ runtime.CacheableObject = (*sharedObject)(nil)
 // shared returns the result of a change in the form that other watchers have, unless this one is far behind them.
 func (r *Resource) shared(c change) *sharedObject {
 	slot := &r.recent[c.version%sharedEvents]
-	s := slot.Load()
-	if s == nil || s.version != c.version {
-		s = &sharedObject{object: c.after, version: c.version, encoded: map[runtime.Identifier][]byte{}}
+	held := slot.Load()
+	if held != nil && held.version == c.version {
+		return held
+	}
+	s := &sharedObject{object: c.after, version: c.version, encoded: map[runtime.Identifier][]byte{}}
+	if held == nil || held.version < c.version {
 		slot.Store(s)
 	}
 	return s

@@ -109,6 +109,9 @@ func (r *rig) apply(event store.Event) {
 	r.revision++
 	event.Revision = r.revision
 	require.NoError(r.t, r.Apply([]store.Event{event}, r.revision))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.flush()
 }
 
 func (r *rig) put(resource *Resource, object Object) {

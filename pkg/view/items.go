@@ -1,8 +1,6 @@
 package view
 
 import (
-	"context"
-	"slices"
 	"strings"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
@@ -35,68 +33,13 @@ type item struct {
 	dirty   bool
 }
 
-// Apply takes writes to the store. It is a store.Handler.
-func (v *View) Apply(events []store.Event, revision int64) error {
-	if v.loaded.Load() && len(events) > 0 && !slices.ContainsFunc(events, func(e store.Event) bool { return v.resourceOf(e.Key) != nil }) {
-		v.pass(revision)
-		return nil
-	}
-	// Decoding comes first, so that a damaged entry changes nothing.
-	objects, claims := make([]Object, len(events)), make([]*store.Claims, len(events))
-	for i, event := range events {
-		if r := v.resourceOf(event.Key); r != nil && !event.Deleted {
-			objects[i] = r.newObject()
-			var err error
-			if claims[i], err = store.DecodeWithClaims(event.Entry, objects[i]); err != nil {
-				return err
-			}
-		}
-	}
-
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for i, event := range events {
-		if r := v.resourceOf(event.Key); r != nil {
-			v.applyWrite(r, event, objects[i], claims[i])
-		}
-	}
-	if v.storeRevision == 0 {
-		v.warmBy = v.config.Clock.Now().Add(v.config.WarmUpLimit)
-		v.expireAt(v.warmBy)
-	}
-	v.storeRevision = revision
-	v.passed.Store(0)
-	v.loaded.Store(true)
-	v.flush()
-	v.applied.fire()
-	return nil
-}
-
-// pass takes a revision that holds nothing for the view. It never waits for a
-// computation: the renewal of the lease comes through the same watch.
-func (v *View) pass(revision int64) {
-	v.passed.Store(revision)
-	if !v.mu.TryLock() {
-		v.wakePump()
-		return
-	}
-	defer v.mu.Unlock()
-	v.takePassed()
-}
-
-func (v *View) takePassed() {
-	if revision := v.passed.Swap(0); revision != 0 {
-		v.storeRevision = revision
-		v.applied.fire()
-	}
-}
-
 func (v *View) resourceOf(key string) *Resource {
 	name, _, _ := strings.Cut(strings.TrimPrefix(key, "/"), "/")
 	return v.resources[name]
 }
 
-func (v *View) applyWrite(r *Resource, event store.Event, object Object, claims *store.Claims) {
+func (v *View) applyWrite(w write) {
+	r, event, object := w.resource, w.event, w.object
 	it := r.items[event.Key]
 	if it != nil && (it.since == 0 || event.Deleted) {
 		// Watchers see every write, in order.
@@ -114,7 +57,7 @@ func (v *View) applyWrite(r *Resource, event store.Event, object Object, claims 
 		r.items[event.Key] = it
 	}
 	it.stored, it.revision, it.since = object, event.Revision, 0
-	it.claimedAt, it.claimsDirty = claims, true
+	it.claimedAt, it.claimsDirty = w.claims, true
 	v.markDirty(it)
 	v.markReaders(it, object)
 }
@@ -141,24 +84,5 @@ func (v *View) markReaders(it *item, object Object) {
 		v.domainsDirty, v.rulesDirty = true, true
 		v.markDependents(records.Input{Kind: records.InputRules})
 		v.markDependents(records.Input{Kind: records.InputDomain, Name: it.stored.GetName()})
-	}
-}
-
-// awaitStore waits until a condition on what the store has delivered holds.
-// The condition is called with v.mu held.
-func (v *View) awaitStore(ctx context.Context, holds func() bool) error {
-	for {
-		v.mu.Lock()
-		if holds() {
-			v.mu.Unlock()
-			return nil
-		}
-		applied := v.applied.wait()
-		v.mu.Unlock()
-		select {
-		case <-applied:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
 	}
 }

@@ -109,7 +109,7 @@ func (r *Resource) GetList(ctx context.Context, key string, opts storage.ListOpt
 	if err != nil {
 		return err
 	}
-	r.warnOfMembers(ctx)
+	r.warnOfMembers(ctx, r.view.knownClusters())
 	if p.remaining > 0 {
 		r.pin(served, version)
 	}

@@ -25,6 +25,7 @@ func newPodStorage(t *testing.T) *Resource {
 	pods := v.addResource("pods", func() Object { return &example.Pod{} })
 	var following sync.WaitGroup
 	following.Go(func() { assert.NoError(t, store.Follow(t.Context(), s, v.Apply)) })
+	following.Go(func() { v.Run(t.Context()) })
 	t.Cleanup(func() {
 		v.Deactivate()
 		following.Wait()

@@ -6,7 +6,6 @@ package view
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -93,9 +92,7 @@ type View struct {
 	// watchPatience is how long a watcher may leave an event unread.
 	watchPatience time.Duration
 
-	// loaded is set once the store has been read, and passed is a revision that storeRevision has yet to take.
-	loaded atomic.Bool
-	passed atomic.Int64
+	inbox inbox
 
 	mu        sync.Mutex
 	resources map[string]*Resource
@@ -167,8 +164,8 @@ func New(config Config) *View {
 	return v
 }
 
-// Run computes dirty objects for the sake of watchers, until ctx ends. Reads
-// do not rely on it.
+// Run takes in the store's writes and computes dirty objects, until ctx ends.
+// Watchers and writes rely on it, and reads do not.
 func (v *View) Run(ctx context.Context) {
 	housekeeping := time.NewTicker(housekeepingPeriod)
 	defer housekeeping.Stop()
@@ -210,7 +207,7 @@ func (v *View) Observe(inputs ...records.Input) {
 	for _, input := range inputs {
 		v.markDependents(input)
 	}
-	if len(v.dirty) > 0 {
+	if len(v.dirty) > 0 || !v.warm {
 		v.wakePump()
 	}
 }

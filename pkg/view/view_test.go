@@ -229,14 +229,22 @@ func TestTheGracePeriodEndsByItself(t *testing.T) {
 	assert.Empty(t, r.endpoint("web").Spec.Endpoints)
 }
 
-func TestTheLeaseDoesNotWaitForAComputation(t *testing.T) {
+func TestTheStoresWatchDoesNotWaitForAComputation(t *testing.T) {
 	r := newRig(t, &observations{})
-	revision := r.revision + 1
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	require.NoError(t, r.Apply([]store.Event{{Entry: store.Entry{Key: "/lease", Revision: revision}}}, revision))
-	r.flush()
-	assert.Equal(t, revision, r.storeRevision)
+	value, err := encode(&v1alpha1.ServiceDNSRecord{ObjectMeta: named("web")}, current{})
+	require.NoError(t, err)
+	func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for _, entry := range []store.Entry{{Key: "/servicednsrecords/ns/web", Value: value}, {Key: "/lease"}} {
+			r.revision++
+			entry.Revision = r.revision
+			require.NoError(t, r.Apply([]store.Event{{Entry: entry}}, r.revision))
+		}
+		r.Observe()
+	}()
+	assert.Equal(t, "service-web", r.endpoint("web").Name, "the next read shows the write")
+	assert.Equal(t, r.revision, r.storeRevision)
 }
 
 func TestABacklogIsSentDuringAComputation(t *testing.T) {

@@ -23,14 +23,17 @@ func warnIfBehind(ctx context.Context, object Object) {
 	}
 }
 
+func (v *View) knownClusters() []records.Cluster {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.world.Clusters
+}
+
 // warnOfMembers adds a Warning header to a list or watch while a member is behind.
-func (r *Resource) warnOfMembers(ctx context.Context) {
+func (r *Resource) warnOfMembers(ctx context.Context, all []records.Cluster) {
 	if r == r.view.Domains || r == r.view.MemberClusters {
 		return
 	}
-	r.view.mu.Lock()
-	all := r.view.world.Clusters
-	r.view.mu.Unlock()
 	clusters := make([]*records.Cluster, len(all))
 	for i := range all {
 		clusters[i] = &all[i]

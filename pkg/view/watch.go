@@ -56,13 +56,13 @@ func (r *Resource) Watch(ctx context.Context, key string, opts storage.ListOptio
 		notOlderThan = from
 	}
 
-	r.warnOfMembers(ctx)
 	v := r.view
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if err := v.beginRead(notOlderThan); err != nil {
 		return nil, err
 	}
+	r.warnOfMembers(ctx, v.world.Clusters)
 	ctx, stop := context.WithCancel(ctx)
 	w := &watcher{
 		resource: r, term: v.term, scope: s, predicate: opts.Predicate, sharing: ctx.Value(sharingKey{}) != nil,
