@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	batchSize = 1000
+	// A large write costs a read of the zone and its rectification, whatever its size.
+	batchSize = 4000
 	// Beyond this many names, one read of the zone is cheaper.
 	maxSingleReads = 64
 )
