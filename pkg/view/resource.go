@@ -96,12 +96,17 @@ func (r *Resource) record(c change) {
 		r.history.reset(c.version)
 		return
 	}
+	it := r.items[c.key]
+	if changed := r.view.config.Changed; changed != nil && it != nil && c.after != nil {
+		changed(c.before, c.after)
+	}
+	if it != nil && it.since != 0 && c.after != nil {
+		// Only status has changed, which no selector reads, so the old one need not be kept.
+		c.before = c.after
+	}
 	c.at = r.view.world.Now
 	r.history.add(c, r.served.Len())
 	r.changed.fire()
-	if changed := r.view.config.Changed; changed != nil && r.items[c.key] != nil && c.after != nil {
-		changed(c.before, c.after)
-	}
 }
 
 func formatVersion(version uint64) string {
