@@ -76,7 +76,7 @@ func attach(api GatewayAPI, kind v1alpha1.RouteKind, namespace string, route Rou
 				(l.SameNamespace && namespace != parent.Name.Namespace) || (len(l.Kinds) > 0 && !slices.Contains(l.Kinds, kind)) {
 				continue
 			}
-			a := attachment{gateway: gateway, hostnames: hostnames, accepted: parent.Accepted && set.Accepted}
+			a := attachment{gateway: gateway, hostnames: hostnames, accepted: parent.Accepted}
 			switch name := "Gateway " + set.Gateway.String(); {
 			case !parent.Accepted:
 				a.fault = parent.String() + " has not accepted it"

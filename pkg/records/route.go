@@ -22,7 +22,7 @@ func ForRoute(record *v1alpha1.RouteDNSRecord, world *World, previous Memory) (v
 	e.subject = string(kind) + " " + record.Namespace + "/" + name
 	e.read(Input{Kind: InputGatewayAPI})
 	e.read(Input{Kind: InputRoute, Namespace: record.Namespace, Name: name})
-	attachments, allRead := allAttachments(record, world)
+	attachments, unread := allAttachments(record, world)
 	hosts, lingering := hostsOf(attachments, previous)
 	if len(record.Spec.Hosts) > 0 {
 		hosts, lingering = e.names.hosts(record.Spec.Hosts), nil
@@ -31,12 +31,18 @@ func ForRoute(record *v1alpha1.RouteDNSRecord, world *World, previous Memory) (v
 	}
 	status, result := e.forHosts(hosts, lingering, func(cluster *Cluster, host string) finding {
 		// A host in the spec that nothing routes by name is the user's to vouch for.
-		vouched := host == "" || (len(record.Spec.Hosts) > 0 &&
+		vouched := host == "" || (len(record.Spec.Hosts) > 0 && !mayBeRoutedUnseen(previous[host], unread, cluster.Name) &&
 			!slices.ContainsFunc(attachments, func(a attachment) bool { return a.accepted && len(a.hostnames) > 0 && a.takes(host) }))
-		dropped := allRead && slices.Contains(lingering, host)
+		dropped := len(unread) == 0 && slices.Contains(lingering, host)
 		return e.findRoute(cluster, record, host, func(a attachment) bool { return !dropped && (vouched || a.takes(host)) })
 	})
 	return v1alpha1.RouteDNSRecordStatus(status), result
+}
+
+// mayBeRoutedUnseen reports whether a host went to a cluster whose routes are unread, and not to the given one.
+func mayBeRoutedUnseen(previous []Given, unread []string, cluster string) bool {
+	_, had := givenBy(previous, cluster)
+	return !had && slices.ContainsFunc(previous, func(g Given) bool { return slices.Contains(unread, g.Cluster) })
 }
 
 // routeHosts returns the route's hostnames in all clusters, and those that only the memory has.
@@ -45,22 +51,21 @@ func routeHosts(record *v1alpha1.RouteDNSRecord, world *World, previous Memory) 
 	return hostsOf(attachments, previous)
 }
 
-func allAttachments(record *v1alpha1.RouteDNSRecord, world *World) (attachments []attachment, allRead bool) {
+func allAttachments(record *v1alpha1.RouteDNSRecord, world *World) (attachments []attachment, unread []string) {
 	kind, name := routeOf(record)
-	allRead = true
 	for _, cluster := range selectClusters(world, record.Spec.ClusterSelector) {
 		var api GatewayAPI
 		if cluster.Objects != nil {
 			api, _ = cluster.Objects.GatewayAPI()
 		}
 		if api == nil {
-			allRead = false
+			unread = append(unread, cluster.Name)
 			continue
 		}
 		route, _ := api.Route(kind, record.Namespace, name)
 		attachments = append(attachments, attach(api, kind, record.Namespace, route)...)
 	}
-	return attachments, allRead
+	return attachments, unread
 }
 
 func hostsOf(attachments []attachment, previous Memory) (hosts, lingering []string) {
@@ -111,7 +116,7 @@ func (e *evaluation) findRoute(cluster *Cluster, record *v1alpha1.RouteDNSRecord
 			faults = append(faults, a.fault)
 		}
 	}
-	f := e.offerOf(cluster, e.subject, reported, cmp.Or(list(sortedSet(faults)), "no parent Gateway has a listener for it")+"; see the status of the route and its Gateways")
+	f := e.offerOf(cluster, e.subject, reported, cmp.Or(list(sortedSet(faults)), "no parent Gateway or ListenerSet has a listener for it")+"; see the status of the route and its Gateways")
 	if rule := cmp.Or(e.policy.Backends, v1alpha1.BackendsAny); rule != v1alpha1.BackendsIgnore {
 		e.checkBackends(&f, rule, route.Backends)
 	}

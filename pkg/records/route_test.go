@@ -89,6 +89,8 @@ func TestRouteHostsGoWhereTheyAreRouted(t *testing.T) {
 	}
 	a, b := cluster("a", routing("192.0.2.1", "x.test", "y.test")), cluster("b", routing("192.0.2.2", "x.test"))
 	assert.Equal(t, []string{"y.test 180 A 192.0.2.1", "z.test 180 A 192.0.2.1 192.0.2.2"}, step([]string{"y.test", "z.test"}, a, b))
+	assert.Equal(t, []string{"y.test 180 A 192.0.2.1", "z.test 180 A 192.0.2.1 192.0.2.2"},
+		step([]string{"y.test", "z.test"}, cluster("a", &objects{}), b), "while a's routes are unread")
 	faulty := routing("192.0.2.1", "y.test")
 	faulty.gateways["gw"].Listeners[0].Faulty = true
 	assert.Empty(t, step([]string{"y.test"}, cluster("a", faulty), b), "a fault does not send it where it is not routed")
