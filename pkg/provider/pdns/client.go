@@ -11,23 +11,15 @@ import (
 	"github.com/mcdns/mcdns/pkg/provider"
 )
 
-const maxBodyBytes = 2 << 20
-
 // call makes one request, and decodes the reply into out unless that is nil.
-func call[T any](ctx context.Context, p *powerDNS, method, path string, body *zoneBody, out *T) error {
+func call[T any](ctx context.Context, p *powerDNS, method, path string, body []byte, out *T) error {
 	key, err := p.key()
 	if err != nil {
 		return err
 	}
-	request := provider.Request{Method: method, URL: p.base + path, Header: map[string]string{"X-API-Key": key}, Secret: key, Success: http.StatusOK}
+	request := provider.Request{Method: method, URL: p.base + path, Header: map[string]string{"X-API-Key": key}, Secret: key, Success: http.StatusOK, Body: body}
 	if body != nil {
 		request.Success = http.StatusNoContent
-		if request.Body, err = json.Marshal(body); err != nil {
-			return err
-		}
-	}
-	if len(request.Body) > maxBodyBytes {
-		return fmt.Errorf("%w: the change is over the 2 MiB that PowerDNS takes", provider.ErrRefused)
 	}
 	_, err = provider.Call(ctx, p.client, request, out)
 	if reply := (*provider.Reply)(nil); errors.As(err, &reply) {

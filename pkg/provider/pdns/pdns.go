@@ -3,7 +3,9 @@ package pdns
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -15,7 +17,8 @@ import (
 
 const (
 	// A large write costs a read of the zone and its rectification, whatever its size.
-	batchSize = 4000
+	batchSize    = 4000
+	maxBodyBytes = 2 << 20
 	// Beyond this many names, one read of the zone is cheaper.
 	maxSingleReads = 64
 )
@@ -142,10 +145,17 @@ func (p *powerDNS) Apply(ctx context.Context, zone provider.Zone, changes []prov
 		}
 		replacements = append(replacements, replacement)
 	}
+	body, err := json.Marshal(zoneBody{RRSets: append(deletions, replacements...)})
+	if err != nil {
+		return err
+	}
+	if len(body) > maxBodyBytes {
+		return fmt.Errorf("%w: the change is over the 2 MiB that PowerDNS takes", provider.ErrRefused)
+	}
 	if err := p.verify(ctx, zone, changes); err != nil {
 		return err
 	}
-	return call[struct{}](ctx, p, http.MethodPatch, "/"+url.PathEscape(zone.ID), &zoneBody{RRSets: append(deletions, replacements...)}, nil)
+	return call[struct{}](ctx, p, http.MethodPatch, "/"+url.PathEscape(zone.ID), body, nil)
 }
 
 // verify stands in for the compare-and-swap that PowerDNS lacks: it reads just
