@@ -100,6 +100,11 @@ func (s *Set) Discovering() bool {
 func (s *Set) Configure(name string, object *v1alpha1.MemberCluster) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// Another uid is another cluster, which gets nothing of the last.
+	if m := s.member(name); m.object != nil && object != nil && m.object.UID != object.UID {
+		m.configure(nil)
+		s.dropUnwanted()
+	}
 	s.member(name).configure(object)
 	s.dropUnwanted()
 	s.assess()

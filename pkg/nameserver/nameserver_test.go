@@ -132,3 +132,10 @@ func FuzzRespond(f *testing.F) {
 		require.LessOrEqual(t, len(reply), udpSize)
 	})
 }
+
+func TestANameThatComesWithTheEndOfADoubtIsNeverDenied(t *testing.T) {
+	v, query := viewtest.NewLate(t), new(dns.Msg).SetQuestion(viewtest.LateName+".", dns.TypeA)
+	assert.Equal(t, "SERVFAIL", summary(respond(v.View, query, true)))
+	v.Arrive()
+	assert.Equal(t, "NOERROR aa | "+viewtest.LateName+". A 192.0.2.1", summary(respond(v.View, query, true)))
+}

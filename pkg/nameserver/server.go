@@ -74,12 +74,7 @@ func respond(v *view.View, query *dns.Msg, overUDP bool) *dns.Msg {
 	case query.Question[0].Qclass != dns.ClassINET, query.Question[0].Qtype == dns.TypeAXFR, query.Question[0].Qtype == dns.TypeIXFR:
 		reply.Rcode = dns.RcodeRefused
 	default:
-		var missing string
-		v.Names.Read(func(names *view.Content) { missing = answer{Msg: reply, names: names}.fill(query.Question[0]) })
-		// A resolver would cache the absence of a name that may well exist.
-		if missing != "" && v.Doubt(missing) != "" {
-			reply = new(dns.Msg).SetRcode(query, dns.RcodeServerFailure)
-		}
+		reply = lookUp(v, query)
 	}
 
 	size := dns.MinMsgSize
@@ -91,5 +86,23 @@ func respond(v *view.View, query *dns.Msg, overUDP bool) *dns.Msg {
 		size = dns.MaxMsgSize
 	}
 	reply.Truncate(size)
+	return reply
+}
+
+// lookUp says that a name is missing only if that is sure, since a resolver would cache it.
+func lookUp(v *view.View, query *dns.Msg) *dns.Msg {
+	read := func() (reply *dns.Msg, missing string) {
+		reply = new(dns.Msg).SetReply(query)
+		v.Names.Read(func(names *view.Content) { missing = answer{Msg: reply, names: names}.fill(query.Question[0]) })
+		return reply, missing
+	}
+	reply, missing := read()
+	if missing == "" {
+		return reply
+	}
+	if v.Doubt(missing) != "" {
+		return new(dns.Msg).SetRcode(query, dns.RcodeServerFailure)
+	}
+	reply, _ = read()
 	return reply
 }

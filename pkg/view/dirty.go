@@ -8,9 +8,8 @@ import (
 )
 
 func (v *View) markDependents(input records.Input) {
-	if input.Kind == records.InputClusters {
-		v.clustersDirty = true
-	}
+	v.clustersDirty = v.clustersDirty || input.Kind == records.InputClusters
+	v.rulesDirty = v.rulesDirty || input.Kind == records.InputRules
 	for it := range v.dependents[input] {
 		it.claimsDirty = it.claimsDirty || bearsOnClaims(input.Kind) || it.resource == v.RouteRecords
 		v.markDirty(it)

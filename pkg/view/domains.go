@@ -60,12 +60,13 @@ func (v *View) updateRules() {
 		}
 	}
 	v.world.Rules, v.rulesDirty = records.NewRules(domains, v.config.RequireDomain), false
+	// All that read the rules are dirty now, so none is left with a result from before the labels.
+	_, v.labelsKnown = v.world.NamespaceLabels("")
 }
 
 // lacksLabels is true while it is unknown whom a Domain's selector allows.
 func (v *View) lacksLabels() bool {
-	_, known := v.world.NamespaceLabels("")
-	return v.world.Rules.NeedLabels && !known
+	return v.world.Rules.NeedLabels && !v.labelsKnown
 }
 
 // Forbids says why a namespace may not publish a name, if it may not.

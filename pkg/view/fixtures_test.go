@@ -53,10 +53,11 @@ func (*memberObjects) NodeAddresses() ([]string, bool) { return nil, true }
 
 // observations stands in for the members and the resolver.
 type observations struct {
-	clusters []records.Cluster
-	objects  []*memberObjects
-	lookups  map[string]records.Lookup
-	tracked  map[string]bool
+	clusters     []records.Cluster
+	objects      []*memberObjects
+	lookups      map[string]records.Lookup
+	tracked      map[string]bool
+	labelsUnread bool
 }
 
 func newObservations(members int) *observations {
@@ -105,10 +106,15 @@ func (r *rig) activate(epoch uint32) {
 	require.NoError(r.t, err)
 }
 
-func (r *rig) apply(event store.Event) {
+// queue leaves an event in the inbox, and apply has it computed too.
+func (r *rig) queue(event store.Event) {
 	r.revision++
 	event.Revision = r.revision
 	require.NoError(r.t, r.Apply([]store.Event{event}, r.revision))
+}
+
+func (r *rig) apply(event store.Event) {
+	r.queue(event)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.flush()
@@ -183,8 +189,8 @@ func next(t testing.TB, w watch.Interface) watch.Event {
 	}
 }
 
-func (*observations) WantGatewayAPI(bool)                              {}
-func (*observations) NamespaceLabels(string) (map[string]string, bool) { return nil, true }
+func (*observations) WantGatewayAPI(bool)                                {}
+func (o *observations) NamespaceLabels(string) (map[string]string, bool) { return nil, !o.labelsUnread }
 
 func (*memberObjects) GatewayAPI() (records.GatewayAPI, records.Problem) {
 	return nil, records.Problem{}

@@ -2,9 +2,10 @@ package view
 
 import (
 	"context"
-	"slices"
+	"path"
 	"sync"
 
+	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/store"
 )
 
@@ -56,18 +57,19 @@ func (v *View) Apply(events []store.Event, revision int64) (err error) {
 		}
 		writes = append(writes, w)
 	}
-	defer v.wakePump()
-	// The handlers after this one need the records at the start, and the members always.
-	switch first := v.inbox.put(writes, revision); {
-	case first:
+	// The handlers after this one need the members at once, and the records at the start.
+	for _, w := range writes {
+		if w.resource == v.MemberClusters {
+			member, _ := w.object.(*v1alpha1.MemberCluster)
+			v.config.Members.Configure(path.Base(w.event.Key), member)
+		}
+	}
+	if first := v.inbox.put(writes, revision); first {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		v.flush()
-	case slices.ContainsFunc(writes, func(w write) bool { return w.resource == v.MemberClusters }):
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		v.takeWrites()
 	}
+	v.wakePump()
 	return nil
 }
 

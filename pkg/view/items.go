@@ -59,7 +59,7 @@ func (v *View) applyWrite(w write) {
 	it.stored, it.revision, it.since = object, event.Revision, 0
 	it.claimedAt, it.claimsDirty = w.claims, true
 	v.markDirty(it)
-	v.markReaders(it, object)
+	v.markReaders(it)
 }
 
 func (v *View) remove(it *item) {
@@ -69,19 +69,16 @@ func (v *View) remove(it *item) {
 	v.setEndpoints(it, nil)
 	v.setClaims(it, nil)
 	v.withdraw(it)
-	v.markReaders(it, nil)
+	v.markReaders(it)
 }
 
-// markReaders marks the items that have a stored object as an input. The object
-// is nil if it has gone.
-func (v *View) markReaders(it *item, object Object) {
+// markReaders marks the items that have a stored object as an input.
+func (v *View) markReaders(it *item) {
 	if it.resource == v.MemberClusters {
-		member, _ := object.(*v1alpha1.MemberCluster)
-		v.config.Members.Configure(it.stored.GetName(), member)
 		v.markDependents(records.Input{Kind: records.InputClusters})
 	}
 	if it.resource == v.Domains && it.stored.GetNamespace() == v.config.SystemNamespace {
-		v.domainsDirty, v.rulesDirty = true, true
+		v.domainsDirty = true
 		v.markDependents(records.Input{Kind: records.InputRules})
 		v.markDependents(records.Input{Kind: records.InputDomain, Name: it.stored.GetName()})
 	}

@@ -11,8 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apiserver/pkg/storage"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/records"
@@ -189,5 +191,55 @@ func replay(t *testing.T, w watch.Interface, until string) []v1alpha1.DNSEndpoin
 		if objects[object.Name] = *object; event.Type == watch.Deleted {
 			delete(objects, object.Name)
 		}
+	}
+}
+
+func TestASelectiveWatchReplaysQueuedWrites(t *testing.T) {
+	chosen := map[string]string{"picked": "yes"}
+	for seed := range uint64(10) {
+		random, r := rand.New(rand.NewPCG(seed, 1)), newRig(t, newObservations(1))
+		options := everything()
+		options.Predicate.Label, options.Predicate.GetAttrs = labels.SelectorFromSet(chosen), storage.DefaultNamespaceScopedAttr
+		list := func() (list v1alpha1.ServiceDNSRecordList) {
+			require.NoError(t, r.ServiceRecords.GetList(t.Context(), "/servicednsrecords", options, &list))
+			return list
+		}
+		write := func(name string, labels map[string]string, deleted bool) {
+			record := &v1alpha1.ServiceDNSRecord{ObjectMeta: named(name), Spec: v1alpha1.ServiceDNSRecordSpec{DomainRef: "d"}}
+			record.Labels = labels
+			value, err := encode(record, current{})
+			require.NoError(t, err)
+			r.queue(store.Event{Entry: store.Entry{Key: r.ServiceRecords.key("ns", name), Value: value}, Deleted: deleted})
+		}
+		start := list().ResourceVersion
+		for range 200 {
+			switch name := pick(random, "a", "b", "c"); random.IntN(4) {
+			case 0:
+				r.setService(0, name, at(pick(random, "192.0.2.1", "192.0.2.2")))
+			case 1:
+				list()
+			default:
+				write(name, pick(random, chosen, nil), random.IntN(4) == 0)
+			}
+		}
+		list()
+		write("last", chosen, false)
+		want, seen := map[string]string{}, map[string]string{}
+		for _, record := range list().Items {
+			want[record.Name] = record.ResourceVersion
+		}
+
+		options.ResourceVersion = start
+		w, err := r.ServiceRecords.Watch(t.Context(), "/servicednsrecords", options)
+		require.NoError(t, err)
+		for seen["last"] == "" {
+			event := next(t, w)
+			object := event.Object.(Object)
+			require.Equal(t, event.Type == watch.Added, seen[object.GetName()] == "", "seed %d", seed)
+			if seen[object.GetName()] = object.GetResourceVersion(); event.Type == watch.Deleted {
+				delete(seen, object.GetName())
+			}
+		}
+		require.Equal(t, want, seen, "seed %d", seed)
 	}
 }

@@ -75,10 +75,12 @@ func (v *View) SetDoubt(why string) {
 }
 
 // Doubt says why a name without endpoints may lack them by mistake, if it may.
-// The empty name gives only a reason that holds for all.
+// The empty name gives only a reason that holds for all. What ends a doubt may
+// bring the name, so only its absence from Names after this call counts.
 func (v *View) Doubt(name string) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.flush()
 	if v.lacksLabels() {
 		return "the host's namespaces have not been read"
 	}

@@ -111,6 +111,7 @@ type View struct {
 	clustersDirty bool
 	domainsDirty  bool
 	rulesDirty    bool
+	labelsKnown   bool
 	// forgetful are the items whose claims have yet to follow their memory.
 	forgetful    []*item
 	discovering  bool

@@ -233,10 +233,12 @@ func TestTheStoresWatchDoesNotWaitForAComputation(t *testing.T) {
 	r := newRig(t, &observations{})
 	value, err := encode(&v1alpha1.ServiceDNSRecord{ObjectMeta: named("web")}, current{})
 	require.NoError(t, err)
+	member, err := encode(&v1alpha1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, current{})
+	require.NoError(t, err)
 	func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		for _, entry := range []store.Entry{{Key: "/servicednsrecords/ns/web", Value: value}, {Key: "/lease"}} {
+		for _, entry := range []store.Entry{{Key: "/servicednsrecords/ns/web", Value: value}, {Key: "/memberclusters/a", Value: member}, {Key: "/lease"}} {
 			r.revision++
 			entry.Revision = r.revision
 			require.NoError(t, r.Apply([]store.Event{{Entry: entry}}, r.revision))
@@ -260,4 +262,24 @@ func TestABacklogIsSentDuringAComputation(t *testing.T) {
 	for range 3 * watchBatch {
 		require.Equal(t, watch.Added, next(t, w).Type)
 	}
+}
+
+func TestNoAnswerRestsOnUnreadLabels(t *testing.T) {
+	o := newObservations(1)
+	o.labelsUnread = true
+	r := newRig(t, o)
+	r.put(r.Domains, &v1alpha1.Domain{
+		ObjectMeta: metav1.ObjectMeta{Namespace: systemNamespace, Name: "d"}, Domain: "example.com",
+		AllowedNamespaces: &v1alpha1.AllowedNamespaces{Selector: &metav1.LabelSelector{}},
+	})
+	r.setService(0, "web", at("192.0.2.1"))
+	r.putRecord("web")
+
+	o.labelsUnread = false
+	_, err := r.listEndpoints(everything())
+	assert.True(t, apierrors.IsTooManyRequests(err), "the records have yet to hear of the labels: %v", err)
+	assert.NotEmpty(t, r.Doubt(""))
+	r.Observe(records.Input{Kind: records.InputRules})
+	assert.Empty(t, r.Doubt(""))
+	assert.NotEmpty(t, r.endpoint("web").Spec.Endpoints)
 }

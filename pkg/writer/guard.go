@@ -93,6 +93,9 @@ func (w *worker) guardZone(z *zone) {
 		case doubt != "":
 			inDoubt = true
 			z.conclude(name, j, problem(v1alpha1.ReasonRemovalHeld, "it stays in DNS, as %s", doubt))
+		case w.view.Names.Get(name) != nil:
+			// It came back with the end of the doubt, and is about to be planned again.
+			inDoubt = true
 		case release || j.released:
 			j.cleared, j.released = true, true
 		case z.contents.owned[name].store != w.planner.store:
