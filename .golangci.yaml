@@ -152,7 +152,7 @@ linters:
             - {pkg: github.com/mcdns/mcdns/pkg/probe, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/pkg/records, desc: it is a layer above}
         dnsname:
-          files: ["**/pkg/dnsname/**", "**/pkg/rrdata/**", "!$test"]
+          files: ["**/pkg/dnsname/**", "**/pkg/rrdata/**", "**/pkg/tracking/**", "!$test"]
           deny:
             - {pkg: github.com/mcdns/mcdns/cmd, desc: it is a layer above}
             - {pkg: github.com/mcdns/mcdns/test, desc: it is a layer above}

@@ -13,6 +13,7 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/mcdns/mcdns/pkg/records"
+	"github.com/mcdns/mcdns/pkg/tracking"
 )
 
 const (
@@ -25,34 +26,30 @@ const (
 
 // Tracker looks up each tracked hostname again as its TTL runs out.
 type Tracker struct {
+	*tracking.Tasks[records.Lookup]
 	client  *client
 	changed func(...records.Input)
 
-	mu    sync.Mutex
-	names map[string]*tracked
+	// mu guards the tasks' states too.
+	mu sync.Mutex
 	// recalled are answers from before a restart, for names whose lookups fail from the start.
 	recalled map[string][]string
-	stopped  bool
-	running  sync.WaitGroup
-}
-
-type tracked struct {
-	stop   context.CancelFunc
-	lookup records.Lookup
 }
 
 // NewTracker asks server (HOST:PORT), or the system's resolvers if that is
 // empty. It calls changed when a hostname's lookup has changed.
 func NewTracker(server string, changed func(...records.Input)) *Tracker {
-	return &Tracker{client: newClient(server), changed: changed, names: map[string]*tracked{}}
+	t := &Tracker{client: newClient(server), changed: changed}
+	t.Tasks = tracking.New(t.follow)
+	return t
 }
 
 // Lookup returns what is known of a hostname, without waiting.
 func (t *Tracker) Lookup(hostname string) records.Lookup {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if name := t.names[hostname]; name != nil {
-		return name.lookup
+	if lookup := t.State(hostname); lookup != nil {
+		return *lookup
 	}
 	return records.Lookup{}
 }
@@ -61,27 +58,10 @@ func (t *Tracker) Lookup(hostname string) records.Lookup {
 func (t *Tracker) LastGood(hostname string) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if name := t.names[hostname]; name != nil && name.lookup.Answered {
-		return name.lookup.Addresses
+	if lookup := t.State(hostname); lookup != nil && lookup.Answered {
+		return lookup.Addresses
 	}
 	return t.recalled[hostname]
-}
-
-// Track starts or stops looking up a hostname.
-func (t *Tracker) Track(hostname string, wanted bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	name := t.names[hostname]
-	switch {
-	case wanted && name == nil && !t.stopped:
-		ctx, stop := context.WithCancel(context.Background())
-		name = &tracked{stop: stop}
-		t.names[hostname] = name
-		t.running.Go(func() { t.follow(ctx, hostname, name) })
-	case !wanted && name != nil:
-		name.stop()
-		delete(t.names, hostname)
-	}
 }
 
 // Recall sets the last good answers of an earlier run or another replica.
@@ -89,9 +69,9 @@ func (t *Tracker) Recall(addresses map[string][]string) {
 	var changed []records.Input
 	t.mu.Lock()
 	t.recalled = addresses
-	for hostname, name := range t.names {
-		if lookup := &name.lookup; lookup.Failure != "" && !lookup.Answered && len(addresses[hostname]) > 0 {
-			lookup.Answered, lookup.Addresses = true, addresses[hostname]
+	for hostname, lastGood := range addresses {
+		if lookup := t.State(hostname); lookup != nil && lookup.Failure != "" && !lookup.Answered && len(lastGood) > 0 {
+			lookup.Answered, lookup.Addresses = true, lastGood
 			changed = append(changed, records.Input{Kind: records.InputHostname, Name: hostname})
 		}
 	}
@@ -99,18 +79,7 @@ func (t *Tracker) Recall(addresses map[string][]string) {
 	t.changed(changed...)
 }
 
-// Stop ends all lookups and waits for them.
-func (t *Tracker) Stop() {
-	t.mu.Lock()
-	t.stopped = true
-	for _, name := range t.names {
-		name.stop()
-	}
-	t.mu.Unlock()
-	t.running.Wait()
-}
-
-func (t *Tracker) follow(ctx context.Context, hostname string, name *tracked) {
+func (t *Tracker) follow(ctx context.Context, hostname string, state *records.Lookup) {
 	retryWait := minRefresh
 	for {
 		var v4, v6 answer
@@ -123,13 +92,13 @@ func (t *Tracker) follow(ctx context.Context, hostname string, name *tracked) {
 		}
 
 		t.mu.Lock()
-		previous := name.lookup
+		previous := *state
 		lastGood := previous
 		if !previous.Answered {
 			lastGood.Addresses = t.recalled[hostname]
 		}
 		lookup := merge(lastGood, v4, v6)
-		name.lookup = lookup
+		*state = lookup
 		t.mu.Unlock()
 		if !reflect.DeepEqual(previous, lookup) {
 			t.changed(records.Input{Kind: records.InputHostname, Name: hostname})

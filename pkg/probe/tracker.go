@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/mcdns/mcdns/pkg/records"
+	"github.com/mcdns/mcdns/pkg/tracking"
 )
 
 const (
@@ -21,69 +22,37 @@ const (
 
 // Tracker runs each probe once, however many records want it.
 type Tracker struct {
+	*tracking.Tasks[records.Health]
 	allowed []netip.Prefix
 	changed func(...records.Input)
 	// slots bounds the probes, each of which has one connection at most.
-	slots   chan struct{}
-	running sync.WaitGroup
-
-	mu      sync.Mutex
-	probes  map[string]*tracked
-	stopped bool
-}
-
-type tracked struct {
-	stop   context.CancelFunc
-	health records.Health
+	slots chan struct{}
+	// mu guards the tasks' states.
+	mu sync.Mutex
 }
 
 // NewTracker returns one that calls changed, with no lock held, after each new verdict.
 func NewTracker(allowed []netip.Prefix, changed func(...records.Input)) *Tracker {
-	return &Tracker{allowed: allowed, changed: changed, slots: make(chan struct{}, maxProbes), probes: map[string]*tracked{}}
+	t := &Tracker{allowed: allowed, changed: changed, slots: make(chan struct{}, maxProbes)}
+	t.Tasks = tracking.New(t.run)
+	return t
 }
 
 // Health does no I/O.
 func (t *Tracker) Health(key string) records.Health {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if p := t.probes[key]; p != nil {
-		return p.health
+	if health := t.State(key); health != nil {
+		return *health
 	}
 	return records.Health{}
 }
 
-// Track starts or stops a probe.
-func (t *Tracker) Track(key string, wanted bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch p := t.probes[key]; {
-	case wanted && p == nil && !t.stopped:
-		ctx, stop := context.WithCancel(context.Background())
-		p = &tracked{stop: stop}
-		t.probes[key] = p
-		t.running.Go(func() { t.run(ctx, key, p) })
-	case !wanted && p != nil:
-		p.stop()
-		delete(t.probes, key)
-	}
-}
-
-// Stop ends all probes.
-func (t *Tracker) Stop() {
-	t.mu.Lock()
-	t.stopped = true
-	for _, p := range t.probes {
-		p.stop()
-	}
-	t.mu.Unlock()
-	t.running.Wait()
-}
-
-func (t *Tracker) run(ctx context.Context, key string, p *tracked) {
+func (t *Tracker) run(ctx context.Context, key string, state *records.Health) {
 	report := func(health records.Health) {
 		t.mu.Lock()
-		changed := p.health != health
-		p.health = health
+		changed := *state != health
+		*state = health
 		t.mu.Unlock()
 		if changed {
 			t.changed(records.Input{Kind: records.InputProbe, Name: key})
