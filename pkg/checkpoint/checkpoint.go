@@ -39,10 +39,17 @@ type Keeper struct {
 	Members *member.Set
 	Lookups *lookup.Tracker
 
-	mu    sync.Mutex
-	flush chan chan struct{}
+	// flushes takes a channel, which Write closes after its next round.
+	flushes chan chan struct{}
+
+	mu sync.Mutex
 	// revisions is nil until the store has been read.
 	revisions map[string]int64
+}
+
+// New returns a Keeper, which needs the store's contents through Apply.
+func New(s store.Writer, v *view.View, members *member.Set, lookups *lookup.Tracker) *Keeper {
+	return &Keeper{Store: s, View: v, Members: members, Lookups: lookups, flushes: make(chan chan struct{})}
 }
 
 // Apply takes writes to the store. It is a store.Handler, and comes after the

@@ -48,7 +48,7 @@ func (k *Keeper) Write(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case flushed = <-k.flushes():
+		case flushed = <-k.flushes:
 		case <-ticker.C:
 		}
 	}
@@ -58,22 +58,13 @@ func (k *Keeper) Write(ctx context.Context) {
 func (k *Keeper) Flush(ctx context.Context) {
 	flushed := make(chan struct{})
 	select {
-	case k.flushes() <- flushed:
+	case k.flushes <- flushed:
 		select {
 		case <-flushed:
 		case <-ctx.Done():
 		}
 	case <-ctx.Done():
 	}
-}
-
-func (k *Keeper) flushes() chan chan struct{} {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.flush == nil {
-		k.flush = make(chan chan struct{})
-	}
-	return k.flush
 }
 
 func (w writer) writeAll(ctx context.Context, usage view.Usage) error {

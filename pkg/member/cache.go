@@ -124,10 +124,7 @@ func (c *cache) Service(namespace, name string) (records.Service, bool) {
 }
 
 func (c *cache) Ingress(namespace, name string) (records.Ingress, bool) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	ingress, found := c.ingresses.rows[objectKey{Namespace: namespace, Name: name}]
-	return ingress, found
+	return c.ingresses.get(objectKey{Namespace: namespace, Name: name})
 }
 
 func (c *cache) IngressesByHost(namespace, host string) []records.Ingress {

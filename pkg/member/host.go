@@ -107,10 +107,7 @@ func (h *host) secretValue(name, key string) ([]byte, source) {
 }
 
 func (h *host) kubeFedCluster(name string) (KubeFedClusterSpec, bool) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	spec, found := h.kubeFedClusters.rows[objectKey{Namespace: h.namespace, Name: name}]
-	return spec, found
+	return h.kubeFedClusters.get(objectKey{Namespace: h.namespace, Name: name})
 }
 
 func (h *host) kubeFedClusterNames() (names []string) {

@@ -9,6 +9,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	netutils "k8s.io/utils/net"
+	"k8s.io/utils/ptr"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
 	"github.com/mcdns/mcdns/pkg/dnsname"
@@ -54,7 +55,7 @@ func slimIngress(ingress *networkingv1.Ingress) (records.Ingress, bool) {
 	}
 	addBackend("", ingress.Spec.DefaultBackend)
 	for _, rule := range ingress.Spec.Rules {
-		for _, path := range valueOr(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
+		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
 			addBackend(rule.Host, &path.Backend)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/mcdns/mcdns/pkg/apis/multiclusterdns/v1alpha1"
@@ -13,12 +14,10 @@ import (
 	"github.com/mcdns/mcdns/pkg/records"
 )
 
-func valueOr[T any](pointer *T, otherwise T) T { return *cmp.Or(pointer, &otherwise) }
-
 func slimGateway(gateway *gatewayv1.Gateway) (records.Gateway, bool) {
 	slim := records.Gateway{Programmed: meta.IsStatusConditionTrue(gateway.Status.Conditions, string(gatewayv1.GatewayConditionProgrammed))}
 	for _, address := range gateway.Status.Addresses {
-		switch valueOr(address.Type, gatewayv1.IPAddressType) {
+		switch ptr.Deref(address.Type, gatewayv1.IPAddressType) {
 		case gatewayv1.IPAddressType:
 			slim.Addresses = appendIngress(slim.Addresses, address.Value, "")
 		case gatewayv1.HostnameAddressType:
@@ -58,10 +57,10 @@ func slimListeners(listeners []gatewayv1.Listener, statuses []gatewayv1.Listener
 }
 
 func slimListener(listener gatewayv1.Listener, statuses []gatewayv1.ListenerStatus) records.Listener {
-	allowed := valueOr(listener.AllowedRoutes, gatewayv1.AllowedRoutes{})
+	allowed := ptr.Deref(listener.AllowedRoutes, gatewayv1.AllowedRoutes{})
 	slim := records.Listener{
-		Name: string(listener.Name), Hostname: string(valueOr(listener.Hostname, "")), Port: listener.Port,
-		SameNamespace: valueOr(valueOr(allowed.Namespaces, gatewayv1.RouteNamespaces{}).From, gatewayv1.NamespacesFromSame) == gatewayv1.NamespacesFromSame,
+		Name: string(listener.Name), Hostname: string(ptr.Deref(listener.Hostname, "")), Port: listener.Port,
+		SameNamespace: ptr.Deref(ptr.Deref(allowed.Namespaces, gatewayv1.RouteNamespaces{}).From, gatewayv1.NamespacesFromSame) == gatewayv1.NamespacesFromSame,
 	}
 	if _, err := dnsname.Canonical(slim.Hostname, dnsname.Wildcard); err != nil && slim.Hostname != "" {
 		// It then overlaps with no route.
@@ -119,17 +118,17 @@ func slimRoute(object metav1.ObjectMeta, hostnames []gatewayv1.Hostname, parents
 		}
 	}
 	for _, ref := range backends {
-		if valueOr(ref.Group, "") == "" && valueOr(ref.Kind, "Service") == "Service" && valueOr(ref.Weight, 1) > 0 {
-			slim.Backends = append(slim.Backends, objectKey{Namespace: cmp.Or(string(valueOr(ref.Namespace, "")), object.Namespace), Name: string(ref.Name)})
+		if ptr.Deref(ref.Group, "") == "" && ptr.Deref(ref.Kind, "Service") == "Service" && ptr.Deref(ref.Weight, 1) > 0 {
+			slim.Backends = append(slim.Backends, objectKey{Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), object.Namespace), Name: string(ref.Name)})
 		}
 	}
 	return slim, object.DeletionTimestamp == nil
 }
 
 func parentOf(ref gatewayv1.ParentReference, namespace string) (parent records.Parent, followed bool) {
-	kind := valueOr(ref.Kind, "Gateway")
+	kind := ptr.Deref(ref.Kind, "Gateway")
 	return records.Parent{
-		Name:    objectKey{Namespace: cmp.Or(string(valueOr(ref.Namespace, "")), namespace), Name: string(ref.Name)},
-		Section: string(valueOr(ref.SectionName, "")), Port: valueOr(ref.Port, 0), IsListenerSet: kind == "ListenerSet",
-	}, valueOr(ref.Group, gatewayv1.GroupName) == gatewayv1.GroupName && (kind == "Gateway" || kind == "ListenerSet")
+		Name:    objectKey{Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), namespace), Name: string(ref.Name)},
+		Section: string(ptr.Deref(ref.SectionName, "")), Port: ptr.Deref(ref.Port, 0), IsListenerSet: kind == "ListenerSet",
+	}, ptr.Deref(ref.Group, gatewayv1.GroupName) == gatewayv1.GroupName && (kind == "Gateway" || kind == "ListenerSet")
 }

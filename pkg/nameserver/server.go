@@ -74,7 +74,7 @@ func respond(v *view.View, query *dns.Msg, overUDP bool) *dns.Msg {
 	case query.Question[0].Qclass != dns.ClassINET, query.Question[0].Qtype == dns.TypeAXFR, query.Question[0].Qtype == dns.TypeIXFR:
 		reply.Rcode = dns.RcodeRefused
 	default:
-		reply = lookUp(v, query)
+		lookUp(v, query, reply)
 	}
 
 	size := dns.MinMsgSize
@@ -90,19 +90,21 @@ func respond(v *view.View, query *dns.Msg, overUDP bool) *dns.Msg {
 }
 
 // lookUp says that a name is missing only if that is sure, since a resolver would cache it.
-func lookUp(v *view.View, query *dns.Msg) *dns.Msg {
-	read := func() (reply *dns.Msg, missing string) {
-		reply = new(dns.Msg).SetReply(query)
+func lookUp(v *view.View, query, reply *dns.Msg) {
+	fill := func() (missing string) {
 		v.Names.Read(func(names *view.Content) { missing = answer{Msg: reply, names: names}.fill(query.Question[0]) })
-		return reply, missing
+		return missing
 	}
-	reply, missing := read()
+	missing := fill()
 	if missing == "" {
-		return reply
+		return
 	}
+	*reply = dns.Msg{}
 	if v.Doubt(missing) != "" {
-		return new(dns.Msg).SetRcode(query, dns.RcodeServerFailure)
+		reply.SetRcode(query, dns.RcodeServerFailure)
+		return
 	}
-	reply, _ = read()
-	return reply
+	// The name may have come with the end of a doubt.
+	reply.SetReply(query)
+	fill()
 }

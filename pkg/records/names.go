@@ -80,8 +80,7 @@ func (s *nameSet) fits(name string) bool {
 func (s *nameSet) take(name string) bool {
 	free := !s.taken[name]
 	s.taken[name] = true
-	if why := s.world.Forbids(s.claimant.GetNamespace(), name); why != "" {
-		s.forbidden = append(s.forbidden, why)
+	if s.noteIfForbidden(name) {
 		return false
 	}
 	if owner, lost := s.world.Rival(s.claimant, name); lost && free {
@@ -122,11 +121,12 @@ func (s *nameSet) noteExcluded(name string) {
 	s.forbidden = append(s.forbidden, name+" has no address that its Domain's excludeTargetCIDRs allow")
 }
 
-// noteIfForbidden is for a name that has no addresses yet, and would not get them.
-func (s *nameSet) noteIfForbidden(name string) {
-	if why := s.world.Forbids(s.claimant.GetNamespace(), name); why != "" {
+func (s *nameSet) noteIfForbidden(name string) (forbidden bool) {
+	why := s.world.Forbids(s.claimant.GetNamespace(), name)
+	if why != "" {
 		s.forbidden = append(s.forbidden, why)
 	}
+	return why != ""
 }
 
 // addAlias points a name at a target that holds a pool's addresses. If the

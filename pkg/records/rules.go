@@ -95,8 +95,11 @@ func (r rule) namespaceIn(front string) string {
 }
 
 func (w *World) allows(r rule, namespace string) bool {
-	if slices.Contains(r.names, namespace) || r.selector == nil {
-		return len(r.names) == 0 || slices.Contains(r.names, namespace)
+	if slices.Contains(r.names, namespace) {
+		return true
+	}
+	if r.selector == nil {
+		return len(r.names) == 0
 	}
 	found, known := w.NamespaceLabels(namespace)
 	return known && r.selector.Matches(labels.Set(found))

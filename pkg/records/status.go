@@ -33,8 +33,7 @@ func ForStoredEndpoint(object *v1alpha1.DNSEndpoint, world *World) (v1alpha1.DNS
 	names := newNameSet(object, world, 0)
 	var allowed v1alpha1.DNSEndpointSpec
 	for _, endpoint := range object.Spec.Endpoints {
-		if why := world.Forbids(object.Namespace, endpoint.DNSName); why != "" {
-			names.forbidden = append(names.forbidden, why)
+		if names.noteIfForbidden(endpoint.DNSName) {
 			continue
 		}
 		if excluded := world.Rules.exclusionsAt(endpoint.DNSName); (endpoint.RecordType == v1alpha1.RecordTypeA || endpoint.RecordType == v1alpha1.RecordTypeAAAA) &&

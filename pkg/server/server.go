@@ -119,7 +119,7 @@ func newServer(ctx context.Context, config Config) (s *server, err error) {
 		// A silent member's checkpoint comes into use just after StaleAfter.
 		WarmUpLimit: max(cmp.Or(config.Members.LostAfter, defaultWarmUpLimit), config.Members.StaleAfter*3/2),
 	})
-	s.checkpoints = &checkpoint.Keeper{Store: s.replica.Fenced(), View: s.view, Members: s.members, Lookups: s.lookups}
+	s.checkpoints = checkpoint.New(s.replica.Fenced(), s.view, s.members, s.lookups)
 	s.writer = writer.New(writer.Config{
 		Targets: config.Targets, View: s.view, Store: s.replica.Fenced(), MayWrite: s.replica.HoldsLease,
 		SystemNamespace: config.Members.SystemNamespace,

@@ -100,10 +100,14 @@ func (v *View) setClaim(name string, c claimant) {
 		queue = append(queue, c)
 	}
 	slices.SortFunc(queue, func(a, b claimant) int {
-		if a.yields != b.yields {
-			return map[bool]int{true: 1, false: -1}[a.yields]
+		switch {
+		case a.yields == b.yields:
+			return cmp.Or(cmp.Compare(a.since, b.since), cmp.Compare(a.item.key, b.item.key))
+		case a.yields:
+			return 1
+		default:
+			return -1
 		}
-		return cmp.Or(cmp.Compare(a.since, b.since), cmp.Compare(a.item.key, b.item.key))
 	})
 	if v.claimants[name] = queue; len(queue) == 0 {
 		delete(v.claimants, name)

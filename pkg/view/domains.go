@@ -52,14 +52,18 @@ func withFinalizers(object Object, finalizers []string) Object {
 	return changed
 }
 
-func (v *View) updateRules() {
-	var domains []*v1alpha1.Domain
+// systemDomains returns the Domains in effect, sorted by name.
+func (v *View) systemDomains() (domains []*v1alpha1.Domain) {
 	for _, key := range slices.Sorted(maps.Keys(v.Domains.items)) {
 		if domain := v.Domains.items[key].stored.(*v1alpha1.Domain); domain.Namespace == v.config.SystemNamespace {
 			domains = append(domains, domain)
 		}
 	}
-	v.world.Rules, v.rulesDirty = records.NewRules(domains, v.config.RequireDomain), false
+	return domains
+}
+
+func (v *View) updateRules() {
+	v.world.Rules, v.rulesDirty = records.NewRules(v.systemDomains(), v.config.RequireDomain), false
 	// All that read the rules are dirty now, so none is left with a result from before the labels.
 	_, v.labelsKnown = v.world.NamespaceLabels("")
 }

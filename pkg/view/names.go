@@ -188,9 +188,8 @@ func (c *Content) set(name string, next ownedName) {
 // domainsInEffect takes, of several Domains for one domain, the first name server.
 func (v *View) domainsInEffect() map[string]string {
 	domains := map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(v.Domains.items)) {
-		object := v.Domains.items[key].stored.(*v1alpha1.Domain)
-		if domain, err := dnsname.Canonical(object.Domain, dnsname.Host); err == nil && object.Namespace == v.config.SystemNamespace && domains[domain] == "" {
+	for _, object := range v.systemDomains() {
+		if domain, err := dnsname.Canonical(object.Domain, dnsname.Host); err == nil && domains[domain] == "" {
 			domains[domain], _ = dnsname.Canonical(object.NameServer, dnsname.Host)
 		}
 	}

@@ -87,13 +87,12 @@ type publisher struct {
 	path, kubeconfig    string
 	// shipped are the arguments of the component.
 	shipped     []string
-	interval    time.Duration
 	powerDNS    *fleet.PowerDNS
 	externalDNS *fleet.Process
 }
 
 func newPublisher(t testing.TB, version, provider, namespace string) *publisher {
-	p := &publisher{t: t, provider: provider, namespace: namespace, interval: time.Second}
+	p := &publisher{t: t, provider: provider, namespace: namespace}
 	for _, cluster := range append([]*fleet.Cluster{rig.Host}, rig.Members...) {
 		require.NoError(t, cluster.CreateNamespace(t.Context(), p.namespace))
 	}
@@ -144,7 +143,7 @@ func (p *publisher) run(args ...string) {
 		"--kubeconfig="+p.kubeconfig, "--namespace="+p.namespace, "--metrics-address="+fleet.Loopback(rig.Port()),
 		"--provider="+p.provider, "--pdns-server="+p.powerDNS.APIURL, "--pdns-api-key="+p.powerDNS.APIKey, "--domain-filter=example.com",
 		"--rfc2136-host="+host, "--rfc2136-port="+port, "--rfc2136-zone=example.com", "--rfc2136-insecure", "--rfc2136-tsig-axfr",
-		"--interval="+p.interval.String())...)
+		"--interval=1s")...)
 	require.NoError(p.t, err)
 }
 
